@@ -1,0 +1,3 @@
+from hookdeck_mcp._cli.main import main
+
+main()

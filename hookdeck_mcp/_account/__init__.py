@@ -1,0 +1,1 @@
+"""Hookdeck credentials, projects and signing in."""

@@ -1,0 +1,78 @@
+"""A request and its reply, free of any HTTP library."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from hookdeck_mcp import _json
+from hookdeck_mcp._api.endpoint import Endpoint
+from hookdeck_mcp._declare.times import timestamp
+from hookdeck_mcp._errors import ActionError
+
+
+@dataclass(frozen=True)
+class Request:
+    endpoint: Endpoint
+    method: str
+    path: str
+    query: str = ""
+    body: Any = None
+    mutates: bool = False
+
+    def __post_init__(self) -> None:
+        if self.path and (self.path[0] != "/" or {"", ".", ".."} & set(self.path[1:].split("/"))):
+            raise ActionError("An id in this request is empty or would leave its path segment.")
+
+    @property
+    def url(self) -> str:
+        url = self.endpoint.url + quote(self.path, errors="replace")
+        return f"{url}?{self.query}" if self.query else url
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.path[:200]}".strip()
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or None when it is not JSON."""
+        try:
+            return _json.loads(self.content)
+        except ValueError:
+            return None
+
+    @property
+    def throttled(self) -> bool:
+        """A 429 that names another cause, such as a bad domain, is a refusal and not a pause."""
+        if self.status != 429:
+            return False
+        code = str(self.json.get("code") or "") if isinstance(self.json, dict) else ""
+        return not code or any(word in code.upper() for word in ("RATE", "TOO_MANY", "LIMIT"))
+
+
+def encode_query(parameters: Mapping[str, Any], *, indexed: bool = False) -> str:
+    """Bracket notation: `a[b]=1` for objects, `a[]=1` or `a[0]=1` for lists. None is left out."""
+
+    def pairs(name: str, value: Any) -> Iterator[tuple[str, str]]:
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from pairs(f"{name}[{key}]", item)
+        elif isinstance(value, list | tuple):
+            for index, item in enumerate(value):
+                yield from pairs(f"{name}[{index if indexed else ''}]", item)
+        elif isinstance(value, datetime):
+            yield name, timestamp(value)
+        elif value is not None:
+            yield name, value if isinstance(value, str) else _json.dumps(value)
+
+    flat = [pair for name, value in parameters.items() for pair in pairs(name, value)]
+    return urlencode(flat, quote_via=quote, errors="replace")

@@ -1,0 +1,1 @@
+"""The path that every tool call takes."""

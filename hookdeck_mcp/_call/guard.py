@@ -1,0 +1,48 @@
+"""Finds the action that a call names, and refuses one that this server does not offer."""
+
+from typing import Any
+
+from hookdeck_mcp._declare.tool import BulkOf, SingleTool
+from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
+from hookdeck_mcp._table.catalog import Catalog, Entry
+
+
+def find_entry(catalog: Catalog, name: str, action: Any) -> Entry:
+    """The entry that the call means, offered or not."""
+    entries = [e for e in catalog.entries.values() if name in (e.served_as, e.resource)]
+    if not entries:
+        raise RefusalError(
+            f"There is no tool {quoted(name)}.{did_you_mean(name, catalog.tools)} "
+            f"Tools: {', '.join(catalog.tools)}."
+        )
+    siblings = [entry for entry in catalog.entries.values() if entry.tool is entries[0].tool]
+    if isinstance(entries[0].tool, SingleTool) or (not action and len(siblings) == 1):
+        return entries[0]
+    wanted = str(action or "").strip().lower()
+    for entry in siblings:
+        if entry.action.name == wanted:
+            return entry
+    offered = [entry.action.name for entry in entries if not entry.withheld]
+    if not offered:
+        return entries[0]
+    problem = f"has no action {quoted(action)}" if wanted else "needs an action"
+    raise RefusalError(
+        f"{name} {problem}.{did_you_mean(wanted, offered)} Actions: {', '.join(offered)}."
+    )
+
+
+def admit(entry: Entry, name: str, arguments: Json) -> None:
+    """Hiding an action does not stop a client from calling it, so this runs on every call."""
+    action = entry.action
+    if entry.withheld:
+        raise RefusalError(f"The action {action.name} of {name} is not offered: {entry.withheld}.")
+    if name != entry.served_as:
+        raise RefusalError(f"The action {action.name} is in the tool {entry.served_as} here.")
+    if isinstance(action.bulk_of, BulkOf):
+        value = str(arguments.get(action.bulk_of.argument)).strip().lower()
+        if value in entry.denied_values:
+            raise RefusalError(
+                f"{entry.label} is not offered for {value}: this server's --deny setting removes "
+                f"{entry.product.name}_{action.bulk_of.actions[value]} and its bulk forms."
+            )

@@ -1,0 +1,1 @@
+"""The `hookdeck-mcp` command."""

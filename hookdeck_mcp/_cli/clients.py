@@ -1,0 +1,62 @@
+"""Set-up for each MCP client, with the options that `config` was given."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hookdeck_mcp._options import Options
+
+SERVER_NAME = "hookdeck"
+
+
+class Client(NamedTuple):
+    where: str
+    render: Callable[[str, list[str]], str]
+
+
+def _json_file(key: str, **more: str) -> Callable[[str, list[str]], str]:
+    return lambda command, args: json.dumps(
+        {key: {SERVER_NAME: {**more, "command": command, "args": args}}}, indent=2
+    )
+
+
+def _shell(command: str, args: list[str]) -> str:
+    return shlex.join(["claude", "mcp", "add", SERVER_NAME, "--", command, *args])
+
+
+def _toml(command: str, args: list[str]) -> str:
+    import tomlkit
+
+    return tomlkit.dumps({"mcp_servers": {SERVER_NAME: {"command": command, "args": args}}}).strip()
+
+
+CLIENTS = {
+    "claude-code": Client("Run this:", _shell),
+    "claude-desktop": Client("Add this to claude_desktop_config.json:", _json_file("mcpServers")),
+    "cursor": Client("Add this to ~/.cursor/mcp.json:", _json_file("mcpServers")),
+    "vscode": Client("Add this to .vscode/mcp.json:", _json_file("servers", type="stdio")),
+    "codex": Client("Add this to ~/.codex/config.toml:", _toml),
+}
+
+
+def launch_command(options: Options) -> tuple[str, list[str]]:
+    """With full paths, because a client has its own PATH and working directory."""
+    script = shutil.which("hookdeck-mcp", path=os.path.dirname(sys.executable))
+    args = [] if script else ["-m", "hookdeck_mcp"]
+    if options.product:
+        args.append(options.product)
+    for name in ("demo", "allow_write", "split_tools"):
+        if getattr(options, name):
+            args.append(f"--{name}".replace("_", "-"))
+    for name in ("project", "profile", "timeout", "max_result_bytes"):
+        if name in options.model_fields_set:
+            args += [f"--{name}".replace("_", "-"), str(getattr(options, name))]
+    if options.config_file:
+        args += ["--hookdeck-config", os.path.abspath(os.path.expanduser(options.config_file))]
+    for pattern in options.deny:
+        args += ["--deny", pattern]
+    return script or sys.executable, args

@@ -1,0 +1,79 @@
+"""A plugin declares one product: where its API is, what is secret, and its tools."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings
+
+from hookdeck_mcp._declare.tool import Tool
+from hookdeck_mcp._errors import ApiError
+
+
+@dataclass(frozen=True)
+class HookdeckHost:
+    """An API that Hookdeck hosts, called with the Hookdeck credential and a project.
+
+    With no arguments it is Hookdeck's main API. A product on another host gives that host as
+    `default_url`, and as `url` what the user set in the variable named by `url_source`.
+    """
+
+    default_url: str | None = None
+    url: str | None = None
+    url_source: str = ""
+
+
+@dataclass(frozen=True)
+class OwnHost:
+    """An API with its own credential, or none, and no Hookdeck project.
+
+    The sources name the variables that `url` and `key` came from, for error messages. The key
+    goes as a bearer token, or as the whole value of `key_header`.
+    """
+
+    url: str
+    key: SecretStr | str | None = field(default=None, repr=False)
+    _: KW_ONLY
+    url_source: str = "the plugin's URL"
+    key_source: str = "the plugin's key"
+    key_header: str | None = None
+
+
+Host = HookdeckHost | OwnHost
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    """A product, found through the entry point group `hookdeck_mcp.plugins`.
+
+    Paths in `secrets`, `untrusted` and `verbatim` are dotted keys that match at any depth and in
+    any letter case. `*` is a wildcard within a key, lists are transparent, and `$.` starts at the
+    top of a result.
+    """
+
+    name: str
+    _: KW_ONLY
+    tools: Sequence[Tool]
+    host: Host | Callable[[Any], Host]
+    """The API, or a function from the plugin's settings to it."""
+    settings: type[BaseSettings] | None = None
+    project_type: str | None = None
+    """The kind of Hookdeck project that it serves: "gateway" or "outpost"."""
+    instructions: str = ""
+    """A sentence or two that tell an agent where to start."""
+    secrets: Sequence[str] = ()
+    """Paths that are masked in results and errors, and checked before they are written."""
+    untrusted: Sequence[str] = ()
+    """Paths that hold what strangers wrote. They are marked, and otherwise left alone."""
+    verbatim: Sequence[str] = ()
+    """Paths that list rows keep whole, nulls and embedded records included."""
+    topics: Mapping[str, str] = field(default_factory=dict)
+    """Help topics beyond the generated ones."""
+    prompts: Sequence[Callable[..., str]] = ()
+    explain: Callable[[ApiError, Any], str | None] | None = None
+    """Given an error and the settings, returns a better next step, or None."""
+    indexed_arrays: bool = False
+    """Send lists in a query as `id[0]=a`, not `id[]=a`."""
+    sandbox: str | None = None
+    """`module:Class` of the `Imitation` that `--demo` uses."""

@@ -1,0 +1,41 @@
+"""Argument types that most plugins need."""
+
+from typing import Annotated, Any, TypedDict
+
+from pydantic import AfterValidator, Field
+
+from hookdeck_mcp._declare.arg import Arg
+
+Json = dict[str, Any]
+"""A JSON object."""
+
+
+def _one_segment(id: str) -> str:
+    # Servers decode %2F before they route, so escaping a slash would not contain it.
+    id = id.strip()
+    if "/" in id or "\\" in id or id in (".", "..") or not id.isprintable():
+        raise ValueError("must be one id, without slashes or control characters, and not . or ..")
+    if len(id) > 255:
+        raise ValueError("must be at most 255 characters")
+    return id
+
+
+Id = Annotated[str, AfterValidator(_one_segment), Arg(fillers=("null",), target=True)]
+"""An id. In a path it stays one segment, whatever the caller sent."""
+
+Ids = Annotated[list[Id], Arg(json_type="string")]
+"""Several ids, published as a string so that `get` and `list` can share the argument."""
+
+Cursor = Annotated[str, Arg(fillers=("null",))]
+
+Limit = Annotated[int, Field(ge=1), Arg(fillers=(0,), example=5)]
+"""Rows in a page. The core lowers an argument named `limit` until the page fits the budget."""
+
+Offset = Annotated[int, Field(ge=0), Arg("Characters to skip.", example=2)]
+
+
+class Paging(TypedDict, total=False):
+    """The cursors of a paged list: `**paging: Unpack[Paging]`."""
+
+    next: Annotated[Cursor, "Cursor from pagination.next."]
+    prev: Cursor

@@ -1,0 +1,61 @@
+"""Every error that the package raises on purpose.
+
+ActionError             a call failed; the agent reads the message
+  RefusalError          ...before its action ran
+  ApiError              ...because of an API request
+SetupError              the server cannot start as configured
+  PluginError           a plugin is declared wrongly
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ActionError(Exception):
+    """A call failed. The message says what failed, why, and what to do next."""
+
+
+class RefusalError(ActionError):
+    """The server turned a call down without running its action."""
+
+
+class ApiError(ActionError):
+    """An API request failed.
+
+    `status` is None when no reply came. `detail` is the API's own message, empty when the
+    reply had none or was a web page. `outcome_unknown` marks a write that may have happened.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        path: str = "",
+        status: int | None = None,
+        detail: str = "",
+        outcome_unknown: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.path = path
+        self.status = status
+        self.detail = detail
+        self.outcome_unknown = outcome_unknown
+
+
+class SetupError(Exception):
+    """An option or variable keeps the server from starting."""
+
+
+class PluginError(SetupError):
+    """A plugin is declared wrongly. The message names the fix."""
+
+
+def quoted(text: object, limit: int = 80) -> str:
+    """Someone's text as it may appear in a message: short, and on one line."""
+    text = str(text)
+    return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def did_you_mean(word: str, valid: Iterable[str]) -> str:
+    nearest = get_close_matches(word[:80].lower(), list(valid), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

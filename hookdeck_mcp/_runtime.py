@@ -1,0 +1,121 @@
+"""A configured server without a protocol: what MCP, the command line and tests all call."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import anyio
+
+from hookdeck_mcp._account.account import Account
+from hookdeck_mcp._account.tools import login_tool, projects
+from hookdeck_mcp._call.pipeline import run_call
+from hookdeck_mcp._call.state import Call, Caller
+from hookdeck_mcp._declare.discovery import discover, failure
+from hookdeck_mcp._declare.plugin import HookdeckHost, Plugin
+from hookdeck_mcp._declare.tool import Tool
+from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._errors import SetupError
+from hookdeck_mcp._options import Options, read_settings
+from hookdeck_mcp._table.catalog import NARROWED, WRITES_OFF, Catalog
+from hookdeck_mcp._table.help import help_tool
+from hookdeck_mcp._table.product import Product
+
+if TYPE_CHECKING:
+    import httpx
+
+    from hookdeck_mcp._api.transport import Transport
+    from hookdeck_mcp.sandbox import Sandbox
+
+logger = logging.getLogger("hookdeck_mcp")
+
+_PLATFORM = Product(Plugin("hookdeck", tools=[], host=HookdeckHost()))
+
+
+class Runtime:
+    def __init__(
+        self,
+        options: Options,
+        plugins: Sequence[Plugin] | None = None,
+        *,
+        network: "httpx.AsyncBaseTransport | None" = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        """By default: the installed plugins, settings from variables, and the real network."""
+        self.options = options
+        self.problems = list(options.warnings)
+        if plugins is None:
+            plugins, failures = discover(options.product)
+            self.problems += failures
+
+        self.sandbox: Sandbox | None = None
+        credential = None
+        if options.demo:
+            from hookdeck_mcp.sandbox._demo import start_demo
+
+            self.sandbox, credential, demo_settings = start_demo(plugins)
+            network, settings = self.sandbox, demo_settings | dict(settings or {})
+        self._network = network
+
+        self.products = [p for plugin in plugins if (p := self._load(plugin, settings or {}))]
+        if not self.products:
+            raise SetupError(" ".join(["There is no product to serve.", *self.problems]))
+        for problem in self.problems:
+            logger.warning("%s", problem)
+
+        only_kind = self.products[0].plugin.project_type if options.product else None
+        self.account = Account(options, only_kind, credential)
+        self._tools: dict[Product, Sequence[Tool]] = {_PLATFORM: [login_tool, projects]}
+        self._tools |= {product: [help_tool(product)] for product in self.products}
+        self.catalog = Catalog(self._tools, options, None if options.allow_write else WRITES_OFF)
+
+    def catalog_for(self, caller: Caller) -> Catalog:
+        return self._narrowed if caller.read_only and self.options.allow_write else self.catalog
+
+    def begin(self, caller: Caller) -> Call:
+        transport = self._transport
+        return Call(
+            caller=caller,
+            catalog=self.catalog_for(caller),
+            account=self.account,
+            transport=transport,
+            deadline=anyio.current_time() + self.options.timeout,
+            budget=self.options.max_result_bytes,
+            problems=self.problems,
+        )
+
+    async def call(self, name: str, arguments: Json, caller: Caller) -> str:
+        """The result's text, or an ActionError."""
+        return await run_call(self.begin(caller), name, arguments, demo=self.options.demo)
+
+    async def aclose(self) -> None:
+        self.account.login.cancel()
+        if transport := vars(self).pop("_transport", None):
+            await transport.aclose()
+
+    @cached_property
+    def _narrowed(self) -> Catalog:
+        return Catalog(self._tools, self.options, NARROWED)
+
+    @cached_property
+    def _transport(self) -> "Transport":
+        # Listing tools needs no HTTP client, so start-up does not import one.
+        from hookdeck_mcp._api.transport import Transport
+
+        return Transport(self._network)
+
+    def _load(self, plugin: Plugin, settings: Mapping[str, Any]) -> Product | None:
+        try:
+            if self.sandbox and plugin.name not in settings:
+                raise SetupError("it has no sandbox, so --demo cannot serve it.")
+            if plugin.name in settings or plugin.settings is None:
+                product = Product(plugin, settings.get(plugin.name))
+            else:
+                product = Product(plugin, read_settings(plugin.settings))
+            product.check()
+            if self.options.caller_keys and not product.on_hookdeck:
+                raise SetupError("--caller-keys serves only products that Hookdeck hosts.")
+        except Exception as error:
+            self.problems.append(failure(plugin.name, error))
+            return None
+        return product

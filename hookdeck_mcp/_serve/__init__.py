@@ -1,0 +1,1 @@
+"""MCP over stdio and HTTP. Only this package and `testing` import FastMCP."""

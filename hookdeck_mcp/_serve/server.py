@@ -1,0 +1,131 @@
+"""Presents a runtime's catalog as a FastMCP server."""
+
+import functools
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import mcp_types
+from fastmcp import FastMCP
+from fastmcp.server.dependencies import get_context
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+from fastmcp.tools import Tool, ToolResult
+from pydantic import PrivateAttr
+
+from hookdeck_mcp._call.state import Caller, Session
+from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._runtime import Runtime
+from hookdeck_mcp._table.catalog import Catalog
+from hookdeck_mcp._table.help import instructions
+from hookdeck_mcp._version import VERSION
+
+Identify = Callable[[], Caller]
+
+
+def build_server(
+    runtime: Runtime, identify: Identify | None = None, on_ready: Callable[[], None] = lambda: None
+) -> FastMCP:
+    """`identify` says who sent the current request. Without it there is one client."""
+    only_client = Caller(Session())
+
+    @asynccontextmanager
+    async def lifespan(server: FastMCP) -> AsyncIterator[None]:
+        on_ready()
+        try:
+            yield
+        finally:
+            await runtime.aclose()
+
+    gate = _Gate(runtime, identify or (lambda: only_client))
+    server = FastMCP(
+        "hookdeck-mcp",
+        instructions(runtime.catalog, runtime.products, runtime.problems),
+        version=VERSION,
+        lifespan=lifespan,
+        middleware=[gate],
+        tools=gate.tools(runtime.catalog),
+        on_duplicate="error",
+        mask_error_details=True,
+        dereference_schemas=False,
+    )
+    for product in runtime.products:
+        for prompt in product.plugin.prompts:
+            server.prompt(_reworded(prompt, gate), name=f"{product.name}_{prompt.__name__}")
+    return server
+
+
+class _Gate(Middleware):
+    """Gives each request the catalog that applies to it."""
+
+    def __init__(self, runtime: Runtime, identify: Identify) -> None:
+        self._runtime, self._identify = runtime, identify
+        self._tools: dict[Catalog, list[Tool]] = {}
+
+    def catalog(self) -> Catalog:
+        return self._runtime.catalog_for(self._identify())
+
+    def tools(self, catalog: Catalog) -> list[Tool]:
+        if catalog not in self._tools:
+            self._tools[catalog] = [
+                _ActionTool(
+                    name=served.name,
+                    description=catalog.describe(served),
+                    parameters=served.input_schema,
+                    annotations=mcp_types.ToolAnnotations(
+                        read_only_hint=served.read_only, destructive_hint=served.destructive
+                    ),
+                ).served_by(self)
+                for served in catalog.tools.values()
+            ]
+        return self._tools[catalog]
+
+    async def call(self, name: str, arguments: Json) -> ToolResult:
+        caller = replace(self._identify(), progress=get_context().report_progress)
+        try:
+            text, failed = await self._runtime.call(name, arguments, caller), False
+        except ActionError as error:
+            text, failed = str(error), True
+        # One text block: structured content would reach some models twice.
+        return ToolResult([mcp_types.TextContent(type="text", text=text)], is_error=failed)
+
+    async def on_list_tools(
+        self,
+        context: MiddlewareContext[mcp_types.ListToolsRequest],
+        call_next: CallNext[mcp_types.ListToolsRequest, Sequence[Tool]],
+    ) -> Sequence[Tool]:
+        return self.tools(self.catalog())
+
+    async def on_call_tool(
+        self,
+        context: MiddlewareContext[mcp_types.CallToolRequestParams],
+        call_next: CallNext[mcp_types.CallToolRequestParams, ToolResult],
+    ) -> ToolResult:
+        if context.message.name in self._runtime.catalog.tools:
+            return await call_next(context)
+        # FastMCP would say only "unknown tool". The guard says why, and how to get it.
+        return await self.call(context.message.name, context.message.arguments or {})
+
+
+class _ActionTool(Tool):
+    _gate: _Gate = PrivateAttr()
+
+    def served_by(self, gate: _Gate) -> Tool:
+        self._gate = gate
+        return self
+
+    async def run(self, arguments: Json) -> ToolResult:
+        return await self._gate.call(self.name, arguments)
+
+    def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
+        # FastMCP's own title and tags cost every conversation tokens and tell a model nothing.
+        return super().to_mcp_tool(**{"title": None, "_meta": None} | overrides)
+
+
+def _reworded(prompt: Callable[..., str], gate: _Gate) -> Callable[..., Any]:
+    @functools.wraps(prompt)
+    async def render(**arguments: Any) -> str:
+        return gate.catalog().reword(prompt(**arguments))
+
+    return render

@@ -1,0 +1,67 @@
+"""A plugin, checked and joined with its settings."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hookdeck_mcp._call.paths import Paths
+from hookdeck_mcp._declare.plugin import HookdeckHost, Host, Plugin
+from hookdeck_mcp._declare.tool import BulkOf, Tool
+from hookdeck_mcp._errors import PluginError
+from hookdeck_mcp._table import schema
+from hookdeck_mcp._table.portability import portability_problems
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    plugin: Plugin
+    settings: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    @cached_property
+    def host(self) -> Host:
+        host = self.plugin.host
+        return host(self.settings) if callable(host) else host
+
+    @property
+    def on_hookdeck(self) -> bool:
+        return isinstance(self.host, HookdeckHost)
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self.plugin.secrets, self.plugin.untrusted, self.plugin.verbatim)
+
+    def check(self) -> None:
+        """Raise PluginError for whatever would otherwise fail later, in an agent's hands."""
+        if not isinstance(self.host, Host):
+            raise PluginError("host must be a HookdeckHost or an OwnHost, or return one")
+        names = ["help"]
+        for tool in self.plugin.tools:
+            if tool.name in names or not re.fullmatch(r"[a-z][a-z0-9_]*", tool.name):
+                raise PluginError(f"the tool name {tool.name} is taken or not lower case")
+            names.append(tool.name)
+            try:
+                self._check_tool(tool)
+            except PluginError as error:
+                raise PluginError(f"{tool.name}: {error}") from None
+
+    def _check_tool(self, tool: Tool) -> None:
+        actions = list(tool.actions.values())
+        if not actions:
+            raise PluginError("it has no action; add one with @tool.action(write=...)")
+        problems = portability_problems(
+            f"{self.name}_{tool.name}",
+            schema.description(tool, actions),
+            schema.input_schema(tool, actions),
+        )
+        if problems:
+            raise PluginError("clients would reject its schema: " + "; ".join(problems))
+        for bulk_of in (action.bulk_of for action in actions if action.bulk_of):
+            for single in bulk_of.actions.values() if isinstance(bulk_of, BulkOf) else [bulk_of]:
+                name, _, action = single.partition(".")
+                if not any(t.name == name and action in t.actions for t in self.plugin.tools):
+                    raise PluginError(f"bulk_of names {single}, which is no tool.action here")

@@ -1,0 +1,20 @@
+"""An in-process imitation of the APIs, for `--demo`, tests and benchmarks.
+
+The core imitates keys, projects and signing in. Each plugin adds its own API as an `Imitation`.
+"""
+
+from hookdeck_mcp.sandbox._data import as_list, matches_filter, metric_rows, within
+from hookdeck_mcp.sandbox._routing import Imitation, Received, Refused, Routes
+from hookdeck_mcp.sandbox._sandbox import Sandbox
+
+__all__ = [
+    "Imitation",
+    "Received",
+    "Refused",
+    "Routes",
+    "Sandbox",
+    "as_list",
+    "matches_filter",
+    "metric_rows",
+    "within",
+]

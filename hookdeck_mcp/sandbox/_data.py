@@ -1,0 +1,120 @@
+"""Query semantics that Hookdeck's APIs share: ranges, payload filters and metrics."""
+
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from hookdeck_mcp._declare.times import parse_time, timestamp
+from hookdeck_mcp._declare.types import Json
+
+ROW_LIMIT = 1000
+_ORDER = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "M": 2_592_000}
+_ABSENT = object()
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def within(wanted: Any) -> Callable[[Any], bool]:
+    """A test for a query value: one value, a list of them, or `gte`, `lte` and the like."""
+    if not isinstance(wanted, dict):
+        words = {
+            str(value).lower() if isinstance(value, bool) else str(value)
+            for value in as_list(wanted)
+        }
+        return lambda value: any(
+            (str(item).lower() if isinstance(item, bool) else str(item)) in words
+            for item in as_list(value)
+        )
+    bounds = [
+        (_ORDER[name], int(bound) if str(bound).isdigit() else timestamp(parse_time(bound)))
+        for name, bound in wanted.items()
+        if name in _ORDER
+    ]
+    return lambda value: value is not None and all(test(value, bound) for test, bound in bounds)
+
+
+def matches_filter(wanted: Any, value: Any) -> bool:
+    """Hookdeck's filter syntax: a nested subset match with `$` operators."""
+    if isinstance(wanted, dict):
+        return all(
+            _operator(key, part, value)
+            if key.startswith("$")
+            else any(
+                isinstance(item, dict) and matches_filter(part, item.get(key, _ABSENT))
+                for item in as_list(value)
+            )
+            for key, part in wanted.items()
+        )
+    if isinstance(value, list):
+        return all(any(matches_filter(part, item) for item in value) for part in as_list(wanted))
+    return bool(wanted == value)
+
+
+def _operator(name: str, operand: Any, value: Any) -> bool:
+    operators: dict[str, Callable[[], Any]] = {
+        "$eq": lambda: value == operand,
+        "$neq": lambda: value != operand,
+        "$in": lambda: value in operand if isinstance(operand, list) else operand in value,
+        "$nin": lambda: not _operator("$in", operand, value),
+        "$startsWith": lambda: value.startswith(tuple(as_list(operand))),
+        "$endsWith": lambda: value.endswith(tuple(as_list(operand))),
+        "$exist": lambda: (value is not _ABSENT) == operand,
+        "$or": lambda: any(matches_filter(part, value) for part in operand),
+        "$and": lambda: all(matches_filter(part, value) for part in operand),
+        "$not": lambda: not matches_filter(operand, value),
+    }
+    try:
+        return bool(operators[name]() if name in operators else _ORDER[name[1:]](value, operand))
+    except (TypeError, AttributeError, KeyError):
+        return False
+
+
+def metric_rows(
+    records: Iterable[Json],
+    time_field: str,
+    query: Json,
+    measures: Mapping[str, Callable[[Sequence[Json]], float]],
+) -> Json:
+    """A metrics reply: the records grouped by the query's granularity and dimensions.
+
+    Raises ValueError for a granularity that the APIs refuse.
+    """
+    granularity, dimensions = query.get("granularity"), as_list(query.get("dimensions"))
+    if granularity and not re.fullmatch(r"[1-9]\d?[smhdwM]", granularity):
+        raise ValueError("granularity is invalid")
+    step = granularity and int(granularity[:-1]) * _SECONDS[granularity[-1]]
+    groups: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
+    for record in records:
+        bucket = _bucket(record[time_field][:19], step) if step else None
+        groups[bucket, *(record.get(name) for name in dimensions)].append(record)
+    rows = [
+        ({"time_bucket": key[0]} if step else {})
+        | {
+            "dimensions": dict(zip(dimensions, key[1:], strict=True)),
+            "metrics": {name: measures[name](group) for name in as_list(query["measures"])},
+        }
+        for key, group in sorted(groups.items(), key=lambda item: item[0][0] or "")
+    ]
+    metadata = {
+        "query_time_ms": 1,
+        "row_count": min(len(rows), ROW_LIMIT),
+        "row_limit": ROW_LIMIT,
+        "truncated": len(rows) > ROW_LIMIT,
+    }
+    return {
+        "data": rows[:ROW_LIMIT],
+        "metadata": metadata | ({"granularity": granularity} if step else {}),
+    }
+
+
+@lru_cache(maxsize=8192)
+def _bucket(time: str, step: int) -> str:
+    seconds = datetime.fromisoformat(f"{time}Z").timestamp()
+    return timestamp(datetime.fromtimestamp(seconds // step * step, UTC))

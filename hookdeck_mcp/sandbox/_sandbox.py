@@ -1,0 +1,91 @@
+"""The sandbox as an httpx transport and as an ASGI app."""
+
+import pkgutil
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import anyio
+import httpx
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from hookdeck_mcp import _json
+from hookdeck_mcp._declare.plugin import Plugin
+from hookdeck_mcp.sandbox import _platform
+from hookdeck_mcp.sandbox._routing import Imitation, Received, Refused
+
+_VERSION = re.compile(r"^/(2026-09-01|api/v1)(?=/)")
+
+
+class Sandbox(httpx.AsyncBaseTransport):
+    def __init__(self, plugins: Sequence[Plugin], url: str = "http://sandbox.invalid") -> None:
+        self.url = url
+        self.platform = _platform.Platform(url)
+        self.requests: deque[Received] = deque(maxlen=2000)
+        """The latest requests, oldest first."""
+        self.delay = 0.0
+        """Seconds before each answer."""
+        self.intercept: Callable[[Received], Awaitable[httpx.Response | None]] | None = None
+        """Sees each request first, and may answer in the API's place: this is how to add faults."""
+        self.imitations: dict[str, Any] = {
+            plugin.name: pkgutil.resolve_name(plugin.sandbox)(self)
+            for plugin in plugins
+            if plugin.sandbox
+        }
+        for imitation in self.imitations.values():
+            for project in imitation.projects():
+                self.platform.add_project(**project)
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        # Like the real servers, it routes on the decoded path.
+        path = request.url.path
+        mounts = {imitation.mount: imitation for imitation in self.imitations.values()}
+        mount = max((m for m in mounts if path.startswith(f"{m}/")), key=len, default="")
+        route, versioned = _VERSION.subn("", path.removeprefix(mount))
+        content = await request.aread()
+        received = Received(
+            method=request.method,
+            path=route,
+            pairs=request.url.params.multi_items(),
+            body=_json.loads(content) if content else None,
+            headers=request.headers,
+            mount=mount,
+        )
+        self.requests.append(received)
+        if self.delay:
+            await anyio.sleep(self.delay)
+        if self.intercept and (response := await self.intercept(received)):
+            return response
+        imitation = mounts.get(mount) if versioned or mount else None
+        return self._respond(imitation, received)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        incoming = Request(scope, receive)
+        url = httpx.URL(self.url, raw_path=scope["raw_path"] + b"?" + scope["query_string"])
+        reply = await self.handle_async_request(
+            httpx.Request(
+                incoming.method, url, headers=scope["headers"], content=await incoming.body()
+            )
+        )
+        await Response(await reply.aread(), reply.status_code, reply.headers)(scope, receive, send)
+
+    def _respond(self, imitation: Imitation | None, request: Received) -> httpx.Response:
+        on_platform = not request.mount and request.path.startswith(("/projects", "/cli-auth"))
+        try:
+            if imitation and not on_platform:
+                answer = imitation.answer(request)
+            else:
+                answer = _platform.routes.answer(self.platform, request)
+        except Refused as refusal:
+            answer = refusal.status, refusal.body
+        request.status, body = answer if isinstance(answer, tuple) else (200, answer)
+        if body is None or isinstance(body, str):
+            request.reply, media_type = (body or "").encode(), "text/plain"
+        else:
+            request.reply, media_type = _json.encode(body), "application/json"
+        return httpx.Response(
+            request.status, headers={"content-type": media_type}, content=request.reply
+        )
