@@ -1,0 +1,50 @@
+"""Hookdeck Event Gateway, as a plugin for hookdeck-mcp."""
+
+from hookdeck_mcp import HookdeckHost, Plugin
+from hookdeck_mcp_gateway import fields, prompts
+from hookdeck_mcp_gateway.tools.attempts import attempts
+from hookdeck_mcp_gateway.tools.bulk import bulk
+from hookdeck_mcp_gateway.tools.connections import connections
+from hookdeck_mcp_gateway.tools.destinations import destinations
+from hookdeck_mcp_gateway.tools.events import events
+from hookdeck_mcp_gateway.tools.investigate import investigate
+from hookdeck_mcp_gateway.tools.issue_triggers import issue_triggers
+from hookdeck_mcp_gateway.tools.issues import issues
+from hookdeck_mcp_gateway.tools.metrics import metrics
+from hookdeck_mcp_gateway.tools.requests import requests
+from hookdeck_mcp_gateway.tools.sources import sources
+from hookdeck_mcp_gateway.tools.transformations import transformations
+from hookdeck_mcp_gateway.topics import TOPICS
+
+__all__ = ["plugin"]
+
+plugin = Plugin(
+    "gateway",
+    host=HookdeckHost(),
+    project_type="gateway",
+    instructions=(
+        "Event Gateway (gateway_*) receives webhooks: a request arrives at a source, each "
+        "connection makes an event of it, and attempts deliver that to a destination. Start with "
+        "gateway_investigate; each finding has the next call. Names work wherever ids do."
+    ),
+    tools=[
+        connections,
+        sources,
+        destinations,
+        transformations,
+        requests,
+        events,
+        attempts,
+        issues,
+        metrics,
+        investigate,
+        bulk,
+        issue_triggers,
+    ],
+    secrets=fields.SECRETS,
+    untrusted=fields.UNTRUSTED,
+    verbatim=fields.VERBATIM,
+    topics=TOPICS,
+    prompts=[prompts.triage, prompts.trace_webhook, prompts.redeliver],
+    sandbox="hookdeck_mcp_gateway.sandbox:GatewayImitation",
+)

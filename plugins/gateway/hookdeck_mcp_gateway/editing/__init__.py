@@ -1,0 +1,1 @@
+"""Updates that change only what they name, where the API would replace the whole."""

@@ -1,0 +1,82 @@
+"""What the three investigations all look up, and how they word it."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from hookdeck_mcp import Api, Json, Report, Window, given
+from hookdeck_mcp_gateway.names import MAX_PAGE, full_name
+
+# How far back to count events that are still waiting. They may be much older than the window.
+_LONGEST_WAIT = timedelta(days=30)
+
+
+def since_long_ago(window: Window, less: timedelta = timedelta()) -> Json:
+    return Window(min(window.start, window.end - _LONGEST_WAIT), window.end - less).bounds()
+
+
+def cause_of(record: Json) -> str | None:
+    """Why an event's last attempt, or an attempt, failed. Metrics may give 0 or "" for none."""
+    status = int(record.get("response_status") or 0)
+    if status and not 200 <= status < 300:
+        return f"HTTP {status}"
+    return record.get("error_code") or None
+
+
+def cause_filter(record: Json) -> Json:
+    """The event filter that selects the cause of this record."""
+    if status := int(record.get("response_status") or 0):
+        return {"response_status": status}
+    return given(error_code=record.get("error_code") or None)
+
+
+def event_link(api: Api, event_id: str) -> str | None:
+    if api.project is None:
+        return None
+    return f"https://dashboard.hookdeck.com/events/{event_id}?team_id={api.project.id}"
+
+
+def to_second(time: str | None) -> str | None:
+    return time and (f"{time[:19]}Z" if time.endswith("Z") else time)
+
+
+def label(id: str, records: dict[str, Json]) -> Json:
+    """An id, with its name if that was fetched."""
+    return {"id": id, "name": full_name(records[id])} if id in records else {"id": id}
+
+
+def by_id(page: Json | None) -> dict[str, Json]:
+    return {record["id"]: record for record in page["models"]} if page else {}
+
+
+def has_more(page: Json | None) -> bool:
+    return bool(page and (page.get("pagination") or {}).get("next"))
+
+
+async def records(api: Api, path: str, ids: Iterable[str | None]) -> Json | None:
+    """The page of exactly these records. Asking for none would return all."""
+    wanted = list(dict.fromkeys(filter(None, ids)))
+    if not wanted:
+        return None
+    disabled = None if path == "/transformations" else True
+    page: Json = await api.get(path, id=wanted, disabled=disabled, limit=MAX_PAGE)
+    return page
+
+
+async def latest_attempts(api: Api, event_id: str, limit: int) -> list[Json]:
+    """Newest first. If the newest failed, it has the destination's response."""
+    page = await api.get(
+        "/attempts", event_id=event_id, order_by="created_at", dir="desc", limit=limit
+    )
+    attempts: list[Json] = page["models"]
+    if attempts and attempts[0].get("status") == "FAILED" and "body" not in attempts[0]:
+        attempts[0] = await api.get(f"/attempts/{attempts[0]['id']}")
+    return attempts
+
+
+def response_of(attempt: Json) -> Json:
+    return given(
+        attempt_id=attempt["id"],
+        status=attempt.get("response_status"),
+        error_code=attempt.get("error_code"),
+        body=Report.sample(attempt.get("body")),
+    )

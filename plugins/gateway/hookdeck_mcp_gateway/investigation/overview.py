@@ -1,0 +1,177 @@
+"""What is wrong now, worst first."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hookdeck_mcp import Api, Json, Window, given, timestamp
+from hookdeck_mcp_gateway.investigation import evidence
+from hookdeck_mcp_gateway.investigation.evidence import label, to_second
+from hookdeck_mcp_gateway.investigation.survey import DETAILED, Survey, subjects
+
+ROOM = 3500
+
+
+class Finding(NamedTuple):
+    affected: float
+    """Events or requests, which is what findings are ranked by."""
+    row: Json
+
+
+class Overview:
+    def __init__(self, api: Api, window: Window, scope: Json) -> None:
+        self._api, self._window = api, window
+        self._survey = Survey(api, window, scope)
+
+    async def answer(self) -> Json:
+        survey = self._survey
+        await survey.fetch()
+        findings = [
+            *self._failures(),
+            *self._rejections(),
+            *self._transformation_errors(),
+            *self._stopped_connections(),
+            *self._queues(),
+            *self._issues(),
+        ]
+        rows = [finding.row for finding in sorted(findings, key=lambda finding: -finding.affected)]
+        answer: Json = {
+            "status": "problems" if rows else "unknown" if survey.report.missing else "healthy",
+            "since": to_second(timestamp(self._window.start)),
+        }
+        if survey.found["events"] is not None:
+            answer["events"] = dict(_totals(survey.rows("events"), "status"))
+            if not answer["events"]:
+                self._api.note("No event was created in this window.")
+        answer = survey.report.finish(answer, "findings", rows, ROOM)
+        if "left_out" in answer:
+            self._api.note(
+                "left_out counts lesser findings. Scope the call, or use gateway_metrics events."
+            )
+        return answer
+
+    def _failures(self) -> Iterator[Finding]:
+        totals = _totals(self._survey.rows("events"), "webhook_id")
+        # A truncated trend would put the beginning in the wrong place.
+        buckets = [] if "trend" in self._survey.report.missing else self._survey.rows("trend")
+        for rank, group in enumerate(self._survey.failures, start=1):
+            response = self._survey.found.get(f"response_{rank}")
+            event_id = response and response["event_id"]
+            yield Finding(
+                group.count,
+                given(
+                    kind="delivery_failures",
+                    connection=label(group.connection_id, self._survey.names),
+                    cause=group.cause,
+                    failed=group.failed,
+                    retrying=group.retrying or None,
+                    of_events=totals[group.connection_id],
+                    **(group.history(self._window, buckets) if rank <= DETAILED else {}),
+                    response=response,
+                    link=event_id and evidence.event_link(self._api, event_id),
+                    next=group.next_call(self._api, self._window, event_id),
+                ),
+            )
+
+    def _rejections(self) -> Iterator[Finding]:
+        for row in self._survey.rejections():
+            yield Finding(
+                row["count"],
+                given(
+                    kind="rejected_requests",
+                    source=label(row["source_id"], self._survey.names),
+                    cause=row["rejection_cause"],
+                    count=int(row["count"]),
+                    next=self._api.suggest(
+                        "requests.list",
+                        source_id=row["source_id"],
+                        rejection_cause=row["rejection_cause"] or None,
+                        created_after=timestamp(self._window.start),
+                    ),
+                ),
+            )
+
+    def _transformation_errors(self) -> Iterator[Finding]:
+        for row in self._survey.transformation_errors():
+            yield Finding(
+                row["count"],
+                given(
+                    kind="transformation_errors",
+                    transformation=label(row["transformation_id"], self._survey.names),
+                    connection=row.get("webhook_id")
+                    and label(row["webhook_id"], self._survey.names),
+                    failed=int(row.get("failed_count") or 0),
+                    logged_errors=int(row.get("error_count") or 0) or None,
+                    next=self._api.suggest(
+                        "transformations.executions",
+                        id=row["transformation_id"],
+                        log_level="error,fatal",
+                    ),
+                ),
+            )
+
+    def _stopped_connections(self) -> Iterator[Finding]:
+        held = {row["webhook_id"]: int(row["count"]) for row in self._survey.rows("held_events")}
+        counted = self._survey.found["held_events"] is not None
+        for id, connection in self._survey.connections.items():
+            if connection.get("disabled_at"):
+                yield Finding(
+                    0,
+                    given(
+                        kind="disabled_connection",
+                        connection=label(id, self._survey.names),
+                        since=to_second(connection["disabled_at"]),
+                        held=0,
+                        effect="It ignores requests, and holds nothing.",
+                        next=self._api.suggest(
+                            "bulk.plan",
+                            operation="ignored_events_retry",
+                            query={"connection_id": id, "cause": "DISABLED"},
+                        ),
+                    ),
+                )
+            elif connection.get("paused_at"):
+                yield Finding(
+                    held.get(id, 0),
+                    given(
+                        kind="paused_connection",
+                        connection=label(id, self._survey.names),
+                        since=to_second(connection["paused_at"]),
+                        held=held.get(id, 0) if counted else None,
+                        next=self._api.suggest("connections.unpause", id=id),
+                    ),
+                )
+
+    def _queues(self) -> Iterator[Finding]:
+        for row in self._survey.worst("queued_events"):
+            yield Finding(
+                row["count"],
+                given(
+                    kind="backlog",
+                    connection=label(row["webhook_id"], self._survey.names),
+                    queued_over_5_minutes=int(row["count"]),
+                    next=self._api.suggest("investigate.backlog"),
+                ),
+            )
+
+    def _issues(self) -> Iterator[Finding]:
+        for issue in self._survey.open_issues():
+            yield Finding(
+                0,
+                given(
+                    kind="open_issue",
+                    id=issue["id"],
+                    type=issue.get("type"),
+                    status=issue.get("status"),
+                    about=[label(id, self._survey.names) for id in subjects(issue)[:2]],
+                    last_seen_at=to_second(issue.get("last_seen_at")),
+                    next=self._api.suggest("issues.get", id=issue["id"]),
+                ),
+            )
+
+
+def _totals(rows: Sequence[Json], dimension: str) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for row in rows:
+        totals[row[dimension]] += int(row["count"])
+    return totals

@@ -1,0 +1,68 @@
+"""Help on the shapes that a schema has no room for."""
+
+TOPICS = {
+    "rules": """\
+A connection's rules, by type. Filter, transform and deduplicate run in list order.
+{"type":"retry","strategy":"linear"|"exponential","interval":MS,"count":5,\
+"response_status_codes":["500-599","!501"]} (without codes, every failure is retried)
+{"type":"filter","body":{...},"headers":{...},"query":{...},"path":...} (see topic=filters)
+{"type":"transform","transformation_id":ID_OR_NAME}
+{"type":"delay","delay":MS}
+{"type":"deduplicate","window":MS (1000-3600000),"include_fields":["body.id"]} or exclude_fields
+Editing: each rule given is merged field by field into the stored rule of its type, or appended. \
+Other rules and the order stay. Where a type occurs twice, add "index" (its place in the list, \
+from 0); an index past the end appends. clear=["rules.retry"] removes one rule, \
+clear=["rules.filter.headers"] one field. To reorder or replace all, give clear=["rules"] with \
+the whole new list.""",
+    "filters": """\
+Filter syntax, for filter rules and for searching by body, headers or parsed_query. A filter \
+matches when each of its keys matches, at any depth: {"order":{"currency":"EUR"}}. Types count: 1 \
+is not "1". Header names are lower case.
+Operators: $eq $neq $gt $gte $lt $lte $in $nin $startsWith $endsWith $exist $or $and $not. There \
+are no regular expressions; a transformation can test one.
+{"total":{"$gte":100}}  {"type":{"$in":["a","b"]}}  {"$or":[{"a":1},{"b":{"$exist":true}}]}
+search_term matches one whole field value, of 3 characters or more. Large payloads are not \
+searchable.""",
+    "auth": """\
+A source verifies senders. For a provider, set its type and its secret:
+type=STRIPE, config={"auth":{"webhook_secret_key":SECRET}} (so too SHOPIFY, GITHUB, ELEVENLABS and \
+most others)
+With type=WEBHOOK, config has auth_type and auth:
+HMAC {"algorithm":"sha256","encoding":"hex"|"base64","header_key":"x-signature",\
+"webhook_secret_key":SECRET}
+API_KEY {"header_key":"x-api-key","api_key":SECRET}
+BASIC_AUTH {"username","password"}
+Other source config: allowed_http_methods ["POST"], custom_response {"content_type":"json","body"}.
+A destination's config has auth_type and auth too:
+HOOKDECK_SIGNATURE {}; BEARER_TOKEN {"token"}; BASIC_AUTH {"username","password"}; API_KEY \
+{"key":HEADER_NAME,"api_key","to":"header"|"query"}; CUSTOM_SIGNATURE {"key":HEADER_NAME,\
+"signing_secret"}; OAUTH2_CLIENT_CREDENTIALS {"auth_server","client_id","client_secret","scope"}; \
+OAUTH2_AUTHORIZATION_CODE (the same and "refresh_token"); AWS_SIGNATURE {"access_key_id",\
+"secret_access_key","region","service"}; GCP_SERVICE_ACCOUNT {"service_account_key","scope"}
+Stored secrets are kept when you leave them out. clear=["config.auth"] removes authentication.""",
+    "delivery": """\
+A destination's config: url (type HTTP) or path (type CLI), http_method, \
+path_forwarding_disabled, delivery_timeout (1-900 seconds), auth_type and auth (see topic=auth), \
+and delivery_policy, which limits the rate and queues the rest:
+{"delivery_policy":{"rate":10,"period":"second"|"minute"|"hour"|"concurrent"}}
+For a limit per customer, add to it "groups":{"key":"body.customer_id","rate":5,\
+"rate_period":"second","overrides":{"cus_1":{"rate":50,"rate_period":"second"}}}
+clear=["config.delivery_policy"] removes the limit.""",
+    "code": """\
+A transformation is JavaScript:
+addHandler("transform", (request, context) => { request.body = {id: request.body.id}; return \
+request; });
+request has headers, body, path, query and parsed_query. Variables from env are in process.env. \
+If the code throws, the connection ignores the request with the cause TRANSFORMATION_FAILED. What \
+it logs is shown unmasked.""",
+    "alerts": """\
+An issue trigger's configs, by its type. A scope is a name pattern such as "*" or "orders*", or a \
+list of ids or names.
+delivery {"strategy":"first_attempt"|"final_attempt","connections":SCOPE}
+transformation {"log_level":"warn"|"error"|"fatal","transformations":SCOPE}
+backpressure {"delay":MS (60000-86400000),"destinations":SCOPE}
+request {"rejection_causes":"*"|["VERIFICATION_FAILED"],"sources":SCOPE}
+channels: {"email":{}}, {"slack":{"channel_name":"#alerts"}}, {"pagerduty":{}}, {"opsgenie":{}}, \
+{"microsoft_teams":{"channel_name"}}, {"discord":{"channel_name","channel_id"}}, \
+{"incidentio":{}}, {"betteruptime":{"escalation_policy_id","escalation_policy_name"}}""",
+}
