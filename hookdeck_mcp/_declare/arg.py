@@ -23,7 +23,7 @@ class Lookup:
     hint: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Unions hash their annotations, and an example may be a dict.
 class Arg:
     """Describes an argument: `Annotated[str, Arg("The order number.")]`.
 

@@ -1,4 +1,4 @@
-"""Query semantics that Hookdeck's APIs share: ranges, payload filters and metrics."""
+"""Query semantics that Hookdeck's APIs share: ranges, pages, payload filters and metrics."""
 
 import operator
 import re
@@ -21,23 +21,60 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def within(wanted: Any) -> Callable[[Any], bool]:
+def _within(wanted: Any) -> Callable[[Any], bool]:
     """A test for a query value: one value, a list of them, or `gte`, `lte` and the like."""
     if not isinstance(wanted, dict):
-        words = {
-            str(value).lower() if isinstance(value, bool) else str(value)
-            for value in as_list(wanted)
-        }
-        return lambda value: any(
-            (str(item).lower() if isinstance(item, bool) else str(item)) in words
-            for item in as_list(value)
-        )
+        words = set(map(_word, as_list(wanted)))
+        return lambda value: not words.isdisjoint(map(_word, as_list(value)))
     bounds = [
         (_ORDER[name], int(bound) if str(bound).isdigit() else timestamp(parse_time(bound)))
         for name, bound in wanted.items()
         if name in _ORDER
     ]
     return lambda value: value is not None and all(test(value, bound) for test, bound in bounds)
+
+
+def _word(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def select(records: Iterable[Json], query: Json, fields: Iterable[str]) -> list[Json]:
+    """The records that pass the query's filters on these fields. Other filters are ignored."""
+    rows = list(records)
+    for field in fields:
+        if field in query:
+            test = _within(query[field])
+            rows = [row for row in rows if test(row.get(field))]
+    return rows
+
+
+def seek_page(rows: Sequence[Json], query: Json, order_by: str, limit: int) -> Json:
+    """One page, newest first unless asked otherwise. Raises ValueError for a foreign cursor."""
+    direction = query.get("dir", "desc").lower()
+
+    def position(row: Json) -> list[str]:
+        return [row.get(order_by) or "", row["id"]]
+
+    def precedes(first: list[str], second: list[str]) -> bool:
+        return first < second if direction == "asc" else first > second
+
+    rows = sorted(rows, key=position, reverse=direction == "desc")
+    start, end = 0, limit
+    if cursor := query.get("next") or query.get("prev"):
+        mark = bytes.fromhex(cursor).decode().split("|", 1)
+        if "next" in query:
+            start = sum(not precedes(mark, position(row)) for row in rows)
+            end = start + limit
+        else:
+            end = sum(precedes(position(row), mark) for row in rows)
+            start = max(end - limit, 0)
+    models = rows[start:end]
+    pagination: Json = {"order_by": order_by, "dir": direction, "limit": limit}
+    if models and end < len(rows):
+        pagination["next"] = "|".join(position(models[-1])).encode().hex()
+    if models and start:
+        pagination["prev"] = "|".join(position(models[0])).encode().hex()
+    return {"pagination": pagination, "models": models}
 
 
 def matches_filter(wanted: Any, value: Any) -> bool:

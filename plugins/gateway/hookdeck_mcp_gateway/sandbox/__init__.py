@@ -1,0 +1,43 @@
+"""An imitation of the Event Gateway API, with a project in the middle of an incident.
+
+Time stands still in it: a delivery that is due later stays queued or scheduled. It runs no
+JavaScript and checks no signatures.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from hookdeck_mcp import Json
+from hookdeck_mcp.sandbox import Imitation, Received, Routes, Sandbox
+from hookdeck_mcp_gateway.sandbox import bulk, incident, metrics, resources, traffic
+from hookdeck_mcp_gateway.sandbox.store import Store, refusal
+
+_ROUTES = Routes(bulk.routes, metrics.routes, traffic.routes, resources.routes)
+_PROJECTS = (
+    {"id": "tm_prod", "name": "production", "type": "event_gateway"},
+    {"id": "tm_stage", "name": "staging", "type": "event_gateway"},
+    {"id": "tm_console", "name": "console", "type": "console"},
+)
+
+
+class GatewayImitation(Imitation):
+    def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox)
+        self._stores: dict[str, Store] = {}
+
+    def projects(self) -> Iterable[Json]:
+        return _PROJECTS
+
+    def store(self, project_id: str = "tm_prod") -> Store:
+        """A project's records. Production has the incident, and the others start empty."""
+        if project_id not in self._stores:
+            self._stores[project_id] = Store(project_id)
+            if project_id == "tm_prod":
+                incident.stage(self._stores[project_id])
+        return self._stores[project_id]
+
+    def answer(self, request: Received) -> Any:
+        project_id = self.sandbox.platform.project_of(request)
+        if self.sandbox.platform.projects[project_id]["type"] == "outpost":
+            raise refusal(404, "NOT_FOUND", "Team Not Found")
+        return _ROUTES.answer(self.store(project_id), request)

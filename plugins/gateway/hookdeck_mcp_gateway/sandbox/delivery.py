@@ -1,0 +1,125 @@
+"""Attempts, with rate limits, retry rules and the issues that failures open."""
+
+from datetime import datetime, timedelta
+from fnmatch import fnmatch
+
+from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp.sandbox import matches_filter
+from hookdeck_mcp_gateway.sandbox.store import Outage, Store, now
+
+PENDING = ("SCHEDULED", "QUEUED", "HOLD")
+_PERIOD_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+
+
+def deliver(store: Store, event: Json, trigger: str, at: datetime | None = None) -> None:
+    """Attempt the event at that time, and play out its retries up to the present."""
+    at = at or now()
+    if at > now():
+        event |= {"status": "SCHEDULED", "next_attempt_at": timestamp(at)}
+        return
+    at = _next_slot(store, event["destination_id"], at)
+    if at > now():
+        event |= {"status": "QUEUED", "next_attempt_at": None}
+        return
+    attempt = _attempt(store, event, trigger, at)
+    if attempt["status"] == "FAILED":
+        automatic = trigger not in ("MANUAL", "BULK_RETRY")
+        wait = _retry_wait(store, event) if automatic else None
+        _alert(store, event, attempt, final=wait is None)
+        if wait is not None:
+            deliver(store, event, "AUTOMATIC", at + wait)
+
+
+def cancel(event: Json) -> None:
+    if event["status"] in PENDING:
+        event |= {"status": "CANCELLED", "next_attempt_at": None, "updated_at": timestamp(now())}
+
+
+def _next_slot(store: Store, destination_id: str, at: datetime) -> datetime:
+    policy = store.get("destinations", destination_id)["config"].get("delivery_policy") or {}
+    if policy.get("rate") and policy.get("period") in _PERIOD_SECONDS:
+        at = max(at, store.free_at.get(destination_id, at))
+        gap = timedelta(seconds=_PERIOD_SECONDS[policy["period"]] / policy["rate"])
+        store.free_at[destination_id] = at + gap
+    return at
+
+
+def _outage(store: Store, event: Json, at: datetime) -> Outage | None:
+    body = store.get("payloads", event["event_data_id"])["data"]["body"]
+    for outage in store.outages:
+        ongoing = outage.since <= at and (outage.until is None or at < outage.until)
+        here = outage.destination_id == event["destination_id"]
+        if here and ongoing and matches_filter(outage.only, body):
+            return outage
+    return None
+
+
+def _attempt(store: Store, event: Json, trigger: str, at: datetime) -> Json:
+    outage, time = _outage(store, event, at), timestamp(at)
+    outcome = {
+        "status": "FAILED" if outage else "SUCCESSFUL",
+        "response_status": outage.status if outage else 200,
+        "error_code": outage.error_code if outage else None,
+        "successful_at": None if outage else time,
+    }
+    event |= outcome | {"last_attempt_at": time, "next_attempt_at": None, "updated_at": time}
+    event["attempts"] += 1
+    return store.add(
+        "attempts",
+        at,
+        event_id=event["id"],
+        destination_id=event["destination_id"],
+        attempt_number=event["attempts"],
+        trigger=trigger,
+        **outcome,
+        body=outage.body if outage else {"ok": True},
+        requested_url=store.get("destinations", event["destination_id"])["config"].get("url"),
+        http_method="POST",
+        delivery_latency=12,
+        response_latency=900 if outage else 80,
+    )
+
+
+def _retry_wait(store: Store, event: Json) -> timedelta | None:
+    rules = store.get("connections", event["webhook_id"])["rules"]
+    rule = next((rule for rule in rules if rule["type"] == "retry"), None)
+    if not rule or event["attempts"] > (rule.get("count") or 0):
+        return None
+    if (codes := rule.get("response_status_codes")) and (status := event["response_status"]):
+        spans = {code: [int(end) for end in code.lstrip("!").split("-")] for code in codes}
+        hits = [code for code, span in spans.items() if span[0] <= status <= span[-1]]
+        if not hits or any(code.startswith("!") for code in hits):
+            return None
+    growth = 2 ** (event["attempts"] - 1) if rule["strategy"] == "exponential" else 1
+    return timedelta(milliseconds=(rule.get("interval") or 60_000) * growth)
+
+
+def _alert(store: Store, event: Json, attempt: Json, *, final: bool) -> None:
+    connection, time = store.get("connections", event["webhook_id"]), attempt["created_at"]
+    for trigger in store.all("issue-triggers", type="delivery", disabled_at=None):
+        scope, strategy = trigger["configs"]["connections"], trigger["configs"]["strategy"]
+        if isinstance(scope, str):
+            covered = fnmatch(connection["name"] or "", scope)
+        else:
+            covered = connection["id"] in scope
+        if not covered or not (final or strategy == "first_attempt"):
+            continue
+        keys = {
+            name: [event[name]] if event[name] else []
+            for name in ("webhook_id", "response_status", "error_code")
+        }
+        issue = next(iter(store.all("issues", aggregation_keys=keys)), None) or store.add(
+            "issues",
+            datetime.fromisoformat(time),
+            type="delivery",
+            status="OPENED",
+            issue_trigger_id=trigger["id"],
+            aggregation_keys=keys,
+            reference={"event_id": event["id"], "attempt_id": attempt["id"]},
+            opened_at=time,
+            first_seen_at=time,
+            dismissed_at=None,
+            merged_with=None,
+        )
+        issue["last_seen_at"] = time
+        event["issue_id"] = issue["id"]

@@ -1,0 +1,107 @@
+"""The routes of sources, destinations, connections, transformations and issue triggers."""
+
+from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp.sandbox import Received, Routes
+from hookdeck_mcp_gateway.sandbox import delivery, lists, saving
+from hookdeck_mcp_gateway.sandbox.store import Store, now
+from hookdeck_mcp_gateway.sandbox.views import view
+
+routes = Routes()
+
+_KIND = "{kind:sources|destinations|connections|transformations|issue-triggers}"
+
+
+@routes.on("PUT /transformations/run")
+def run(store: Store, request: Received) -> Json:
+    if id := request.body.get("transformation_id"):
+        store.get("transformations", id)
+    message = "The sandbox cannot run JavaScript, so this code was not executed."
+    return {"log_level": "fatal", "console": [{"type": "error", "message": message}]}
+
+
+@routes.on("GET /transformations/{id}/executions")
+def executions(store: Store, request: Received, id: str) -> Json:
+    store.get("transformations", id)
+    rows = store.all("executions", transformation_id=id)
+    return lists.page(store, "executions", request.query, rows)
+
+
+@routes.on(f"GET /{_KIND}")
+def list_(store: Store, request: Received, kind: str) -> Json:
+    return lists.page(store, kind, request.query)
+
+
+@routes.on(f"GET /{_KIND}/{{id}}")
+def get(store: Store, request: Received, kind: str, id: str) -> Json:
+    return view(store, kind, store.get(kind, id), request.query.get("include"))
+
+
+@routes.on(f"POST /{_KIND}", f"PUT /{_KIND}")
+def create_or_upsert(store: Store, request: Received, kind: str) -> Json:
+    save = saving.create if request.method == "POST" else saving.upsert
+    # Whether a write's reply echoes the auth is unconfirmed, so it does: that is the risky case.
+    return view(store, kind, save(store, kind, request.body), "config.auth")
+
+
+@routes.on(f"PUT /{_KIND}/{{id}}")
+def update(store: Store, request: Received, kind: str, id: str) -> Json:
+    return view(
+        store, kind, saving.update(store, kind, store.get(kind, id), request.body), "config.auth"
+    )
+
+
+@routes.on(f"DELETE /{_KIND}/{{id}}")
+def delete(store: Store, request: Received, kind: str, id: str) -> Json:
+    for connection in _connections_of(store, kind, store.get(kind, id)):
+        _cancel_pending(store, connection)
+        if kind != "connections":
+            store.delete("connections", connection["id"])
+    store.delete(kind, id)
+    return {"id": id}
+
+
+@routes.on(f"PUT /{_KIND}/{{id}}/disable")
+def disable(store: Store, request: Received, kind: str, id: str) -> Json:
+    record = store.get(kind, id)
+    connections = _connections_of(store, kind, record)
+    for connection in connections:
+        _cancel_pending(store, connection)
+    for affected in (record, *connections):
+        affected["disabled_at"] = affected["disabled_at"] or timestamp(now())
+    return view(store, kind, record)
+
+
+@routes.on(f"PUT /{_KIND}/{{id}}/enable")
+def enable(store: Store, request: Received, kind: str, id: str) -> Json:
+    record = store.get(kind, id)
+    record["disabled_at"] = None
+    if kind == "connections":
+        for end in ("source", "destination"):
+            store.get(f"{end}s", record[f"{end}_id"])["disabled_at"] = None
+    return view(store, kind, record)
+
+
+@routes.on("PUT /connections/{id}/pause")
+def pause(store: Store, request: Received, id: str) -> Json:
+    connection = store.get("connections", id)
+    connection["paused_at"] = connection["paused_at"] or timestamp(now())
+    return view(store, "connections", connection)
+
+
+@routes.on("PUT /connections/{id}/unpause")
+def unpause(store: Store, request: Received, id: str) -> Json:
+    connection = store.get("connections", id)
+    connection["paused_at"] = None
+    for event in store.all("events", webhook_id=id, status="HOLD"):
+        delivery.deliver(store, event, "UNPAUSE")
+    return view(store, "connections", connection)
+
+
+def _connections_of(store: Store, kind: str, record: Json) -> list[Json]:
+    key = {"connections": "id", "sources": "source_id", "destinations": "destination_id"}.get(kind)
+    return store.all("connections", **{key: record["id"]}) if key else []
+
+
+def _cancel_pending(store: Store, connection: Json) -> None:
+    for event in store.all("events", webhook_id=connection["id"]):
+        delivery.cancel(event)

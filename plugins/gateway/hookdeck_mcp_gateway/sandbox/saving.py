@@ -1,0 +1,111 @@
+"""Creating, upserting and updating, with the API's rules for what is merged and what replaced."""
+
+import re
+from copy import deepcopy
+
+from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now, refusal
+
+_NEW: dict[str, Json] = {
+    "sources": {"type": "WEBHOOK", "description": None, "config": {}, "disabled_at": None},
+    "destinations": {"type": "HTTP", "description": None, "config": {}, "disabled_at": None},
+    "connections": {
+        "name": None,
+        "description": None,
+        "rules": [],
+        "disabled_at": None,
+        "paused_at": None,
+    },
+    "transformations": {"env": {}},
+    "issue-triggers": {"name": None, "channels": {}, "disabled_at": None},
+}
+_ADDRESS = {"HTTP": "url", "CLI": "path"}
+
+
+def create(store: Store, kind: str, body: Json) -> Json:
+    body = _with_ends(store, body) if kind == "connections" else body
+    if _namesake(store, kind, body):
+        raise refusal(409, "RESOURCE_ALREADY_EXISTS", "A resource with this name already exists")
+    record = store.add(kind, **_edited(store, kind, deepcopy(_NEW[kind]), body))
+    if kind == "sources":
+        record["url"] = f"https://events.example.test/{record['id']}"
+    return record
+
+
+def upsert(store: Store, kind: str, body: Json) -> Json:
+    if kind == "destinations" and "config" not in body and body.get("type") != "MOCK_API":
+        raise invalid("config is required")
+    body = _with_ends(store, body) if kind == "connections" else body
+    record = _namesake(store, kind, body)
+    if record is None:
+        return create(store, kind, body)
+    if kind == "connections":
+        record["disabled_at"] = None
+    return update(store, kind, record, body)
+
+
+def update(store: Store, kind: str, record: Json, body: Json) -> Json:
+    body = {key: value for key, value in body.items() if key not in ("source_id", "destination_id")}
+    record |= _edited(store, kind, record, body) | {"updated_at": timestamp(now())}
+    return record
+
+
+def _namesake(store: Store, kind: str, body: Json) -> Json | None:
+    key = {name: body[name] for name in ("name", "source_id") if name in body}
+    return next(iter(store.all(kind, **key)), None) if body.get("name") else None
+
+
+def _with_ends(store: Store, body: Json) -> Json:
+    """An inline source or destination is itself upserted by name."""
+    body = dict(body)
+    for end in ("source", "destination"):
+        if end in body:
+            body[f"{end}_id"] = upsert(store, f"{end}s", body.pop(end))["id"]
+        if f"{end}_id" not in body:
+            raise invalid(f"{end} or {end}_id is required")
+        store.get(f"{end}s", body[f"{end}_id"])
+    return body
+
+
+def _edited(store: Store, kind: str, record: Json, body: Json) -> Json:
+    edited = record | body
+    if kind != "issue-triggers" and not re.fullmatch(r"[A-z0-9-_]+", edited.get("name") or "none"):
+        raise invalid("name has characters that are not allowed")
+    if kind == "connections":
+        if edited["rules"] is None:
+            raise invalid("rules must be an array")
+        edited["rules"] = [_rule(store, rule) for rule in edited["rules"]]
+        source = store.get("sources", edited["source_id"])
+        destination = store.get("destinations", edited["destination_id"])
+        edited["full_name"] = f"{source['name']} -> {edited['name'] or destination['name']}"
+    elif kind == "issue-triggers" and not edited.get("configs"):
+        raise invalid("configs is required")
+    elif kind in ("sources", "destinations"):
+        edited["config"] = _config(store, record["config"], body.get("config"))
+        if kind == "sources":
+            edited["authenticated"] = bool(edited["config"].get("auth"))
+        elif (address := _ADDRESS.get(edited["type"])) and address not in edited["config"]:
+            raise invalid(f"config.{address} is required")
+    return edited
+
+
+def _rule(store: Store, rule: Json) -> Json:
+    required = {"retry": "strategy", "delay": "delay", "deduplicate": "window"}.get(rule["type"])
+    if required and required not in rule:
+        raise invalid(f"{required} is required in a {rule['type']} rule")
+    if "transformation" in rule:
+        transformation = upsert(store, "transformations", rule["transformation"])
+        return {"type": "transform", "transformation_id": transformation["id"]}
+    return rule
+
+
+def _config(store: Store, stored: Json, sent: Json | None) -> Json:
+    if sent is None:
+        return stored
+    if sent.get("auth_type") and "auth" not in sent:
+        raise invalid("config.auth is required")
+    config = (stored if store.merges_config else {}) | sent
+    if sent.get("delivery_policy"):
+        policy = stored.get("delivery_policy", {}) | sent["delivery_policy"]
+        config["delivery_policy"] = {k: value for k, value in policy.items() if value is not None}
+    return {key: value for key, value in config.items() if value is not None}
