@@ -2,13 +2,14 @@
 
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._api.handle import Api, given
-from hookdeck_mcp._call.paging import Excerpt, paginate
+from hookdeck_mcp._call.paging import Excerpt, next_cursor, paginate
 from hookdeck_mcp._declare.arg import Arg, Lookup
 from hookdeck_mcp._declare.plugin import HookdeckHost, OwnHost, Plugin
 from hookdeck_mcp._declare.times import Time, Window, timestamp
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
-from hookdeck_mcp._declare.types import Cursor, Id, Ids, Json, Limit, Offset, Paging
+from hookdeck_mcp._declare.types import Cursor, Id, Ids, Json, Limit, MetricsRange, Offset, Paging
 from hookdeck_mcp._errors import ActionError, ApiError, PluginError
+from hookdeck_mcp._filter_syntax import matches_filter
 from hookdeck_mcp._options import Settings
 from hookdeck_mcp._report import Report, sparkline
 
@@ -27,6 +28,7 @@ __all__ = [
     "Json",
     "Limit",
     "Lookup",
+    "MetricsRange",
     "Offset",
     "OwnHost",
     "Paging",
@@ -40,6 +42,8 @@ __all__ = [
     "Tool",
     "Window",
     "given",
+    "matches_filter",
+    "next_cursor",
     "paginate",
     "sparkline",
     "timestamp",

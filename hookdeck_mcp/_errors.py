@@ -9,6 +9,7 @@ SetupError              the server cannot start as configured
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class ActionError(Exception):
@@ -23,7 +24,8 @@ class ApiError(ActionError):
     """An API request failed.
 
     `status` is None when no reply came. `detail` is the API's own message, empty when the
-    reply had none or was a web page. `outcome_unknown` marks a write that may have happened.
+    reply had none or was a web page. `body` is the reply's JSON, unmasked. `outcome_unknown`
+    marks a write that may have happened.
     """
 
     def __init__(
@@ -33,12 +35,14 @@ class ApiError(ActionError):
         path: str = "",
         status: int | None = None,
         detail: str = "",
+        body: Any = None,
         outcome_unknown: bool = False,
     ) -> None:
         super().__init__(message)
         self.path = path
         self.status = status
         self.detail = detail
+        self.body = body
         self.outcome_unknown = outcome_unknown
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import anyio
@@ -10,6 +11,7 @@ import anyio
 from hookdeck_mcp import _json
 from hookdeck_mcp._api.handle import Api
 from hookdeck_mcp._call.clip import clip_to_fit
+from hookdeck_mcp._declare.times import Window, parse_time, timestamp
 from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import ApiError
 
@@ -84,6 +86,23 @@ class Report:
     def sample(value: Any, room: int = 200) -> Any:
         """The beginning of a response body, a rule or the like."""
         return clip_to_fit(value, room)
+
+    @staticmethod
+    def time(moment: datetime | str | None) -> str | None:
+        """A time in UTC, to the second."""
+        return f"{timestamp(parse_time(moment))[:19]}Z" if moment else None
+
+    @staticmethod
+    def history(window: Window, points: Iterable[tuple[str, float]]) -> Json:
+        """When something `began` and its `trend`, from (time bucket, count) pairs."""
+        points = [point for point in points if point[1]]
+        if not points:
+            return {}
+        series = window.series(points)
+        # What shows in the first two buckets, of which one is partial, may predate the window.
+        key = "began_by" if any(series[:2]) else "began"
+        first = min(parse_time(time) for time, _ in points)
+        return {key: Report.time(first), "trend": sparkline(series)}
 
     def finish(self, answer: Json, key: str, ranked: Sequence[Json], room: int) -> Json:
         """`answer` with as many of the ranked rows under `key` as `room` bytes hold.

@@ -52,6 +52,7 @@ def data_of(
         path=request.path,
         status=reply.status,
         detail="" if succeeded else _detail(reply, clean),
+        body=reply.json,
         outcome_unknown=request.mutates and (succeeded or reply.status >= 500),
     )
     detail = error.detail or (

@@ -123,7 +123,7 @@ class Api:
         return Api(call, self._entry, endpoint)
 
     async def _write(self, method: str, path: str, body: Any) -> Any:
-        call, paths = self._call, self._entry.product.paths
+        call, paths = self._call, self._entry.paths
         if not self._entry.action.changes:
             raise ActionError(
                 f"{self._entry.label} is declared to change nothing, so its {method} request was "
@@ -154,6 +154,6 @@ class Api:
         if isinstance(part, list):
             return [self._clean(item) for item in part]
         if isinstance(part, dict):
-            masked = secrets.Redactor(self._entry.product.paths).redact(part)
+            masked = secrets.Redactor(self._entry.paths).redact(part)
             return {key: self._clean(item) for key, item in masked.items()}
         return part

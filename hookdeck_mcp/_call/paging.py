@@ -35,5 +35,10 @@ def paginate(rows: Sequence[Any], limit: int, next: str | None = None) -> Json:
     return {"models": list(rows[start : start + limit]), "pagination": more, "count": len(rows)}
 
 
+def next_cursor(page: Json | None) -> str | None:
+    """The cursor of the page that follows, if one does."""
+    return ((page or {}).get("pagination") or {}).get("next") or None
+
+
 def is_page(data: Any) -> TypeGuard[Json]:
     return isinstance(data, dict) and isinstance(data.get("models"), list)

@@ -77,7 +77,7 @@ class _Run:
         return text
 
     def _check_arguments(self) -> None:
-        call, paths = self.call, self.entry.product.paths
+        call, paths = self.call, self.entry.paths
         self.arguments = check_arguments(call.catalog, self.entry, self.arguments)
         call.project_argument = self.arguments.pop("project", None)
         call.dry_run = self.arguments.pop("dry_run", False)

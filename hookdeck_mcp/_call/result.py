@@ -26,7 +26,7 @@ class Result:
         self._call, self._entry = call, entry
         self._notes = [scrub(call.catalog.reword(note), call.secrets) for note in call.notes]
         self._truncated = False
-        paths = entry.product.paths
+        paths = entry.paths
         redactor = Redactor(paths)
         if isinstance(data, list):
             data = {"models": data}

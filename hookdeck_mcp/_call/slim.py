@@ -24,8 +24,10 @@ def slim(paths: Paths, page: Json) -> tuple[Json, bool]:
             return clip_to_fit(value, PREVIEW_BYTES)
         if isinstance(value, list):
             return [visit(item, place, embedded=embedded) for item in value]
-        if place.verbatim or not isinstance(value, dict):
+        if not isinstance(value, dict):
             return value
+        if place.verbatim:
+            return {key: visit(item, paths.step(place, key)) for key, item in value.items()}
         keys = _IDENTITY if embedded and "id" in value else value
         return {k: visit(value[k], paths.step(place, k)) for k in keys if value.get(k) is not None}
 

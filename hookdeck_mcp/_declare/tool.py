@@ -1,7 +1,7 @@
 """A tool is a resource, and its actions are typed functions."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -76,6 +76,8 @@ class Tool:
     """Given the arguments of a dry run, says what it would touch."""
     when_cut: str = ""
     """How to read the rest of a result that did not fit the budget."""
+    untrusted: Sequence[str] = ()
+    """Further untrusted paths, for a key that holds a payload only in this tool."""
     actions: dict[str, Action] = field(default_factory=dict, init=False)
 
     def action(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypedDict
 from pydantic import AfterValidator, Field
 
 from hookdeck_mcp._declare.arg import Arg
+from hookdeck_mcp._declare.times import Time
 
 Json = dict[str, Any]
 """A JSON object."""
@@ -39,3 +40,15 @@ class Paging(TypedDict, total=False):
 
     next: Annotated[Cursor, "Cursor from pagination.next."]
     prev: Cursor
+
+
+class MetricsRange(TypedDict, total=False):
+    """The time range and bucket size of a metrics query."""
+
+    start: Annotated[Time, "ISO 8601, or ago as 2h. Default 24h."]
+    end: Annotated[Time, Arg("Default now.", example="5m")]
+    granularity: Annotated[
+        str,
+        Field(pattern=r"^[1-9]\d?[smhdwM]$"),
+        Arg("Bucket size: 5m, 1h, 1d. Omit for totals.", example="1h"),
+    ]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 
+from hookdeck_mcp._call.paths import Paths
 from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action, BulkOf, Setup, SingleTool, Tool
@@ -47,6 +49,11 @@ class Entry:
     def label(self) -> str:
         single = isinstance(self.tool, SingleTool)
         return self.served_as if single else f"{self.served_as} {self.action.name}"
+
+    @cached_property
+    def paths(self) -> Paths:
+        plugin = self.product.plugin
+        return Paths(plugin.secrets, [*plugin.untrusted, *self.tool.untrusted], plugin.verbatim)
 
     def call(self, arguments: Json) -> Json:
         """A call of this action, ready to send."""

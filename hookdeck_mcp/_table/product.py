@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hookdeck_mcp._call.paths import Paths
 from hookdeck_mcp._declare.plugin import HookdeckHost, Host, Plugin
 from hookdeck_mcp._declare.tool import BulkOf, Tool
 from hookdeck_mcp._errors import PluginError
@@ -30,10 +29,6 @@ class Product:
     @property
     def on_hookdeck(self) -> bool:
         return isinstance(self.host, HookdeckHost)
-
-    @cached_property
-    def paths(self) -> Paths:
-        return Paths(self.plugin.secrets, self.plugin.untrusted, self.plugin.verbatim)
 
     def check(self) -> None:
         """Raise PluginError for whatever would otherwise fail later, in an agent's hands."""

@@ -3,7 +3,7 @@
 The core imitates keys, projects and signing in. Each plugin adds its own API as an `Imitation`.
 """
 
-from hookdeck_mcp.sandbox._data import as_list, matches_filter, metric_rows, seek_page, select
+from hookdeck_mcp.sandbox._data import as_list, metric_rows, seek_page, select
 from hookdeck_mcp.sandbox._routing import Imitation, Received, Refused, Routes
 from hookdeck_mcp.sandbox._sandbox import Sandbox
 
@@ -14,7 +14,6 @@ __all__ = [
     "Routes",
     "Sandbox",
     "as_list",
-    "matches_filter",
     "metric_rows",
     "seek_page",
     "select",

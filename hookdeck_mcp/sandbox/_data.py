@@ -1,4 +1,4 @@
-"""Query semantics that Hookdeck's APIs share: ranges, pages, payload filters and metrics."""
+"""Query semantics that Hookdeck's APIs share: ranges, pages and metrics."""
 
 import operator
 import re
@@ -11,10 +11,8 @@ from typing import Any
 from hookdeck_mcp._declare.times import parse_time, timestamp
 from hookdeck_mcp._declare.types import Json
 
-ROW_LIMIT = 1000
 _ORDER = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "M": 2_592_000}
-_ABSENT = object()
 
 
 def as_list(value: Any) -> list[Any]:
@@ -77,51 +75,18 @@ def seek_page(rows: Sequence[Json], query: Json, order_by: str, limit: int) -> J
     return {"pagination": pagination, "models": models}
 
 
-def matches_filter(wanted: Any, value: Any) -> bool:
-    """Hookdeck's filter syntax: a nested subset match with `$` operators."""
-    if isinstance(wanted, dict):
-        return all(
-            _operator(key, part, value)
-            if key.startswith("$")
-            else any(
-                isinstance(item, dict) and matches_filter(part, item.get(key, _ABSENT))
-                for item in as_list(value)
-            )
-            for key, part in wanted.items()
-        )
-    if isinstance(value, list):
-        return all(any(matches_filter(part, item) for item in value) for part in as_list(wanted))
-    return bool(wanted == value)
-
-
-def _operator(name: str, operand: Any, value: Any) -> bool:
-    operators: dict[str, Callable[[], Any]] = {
-        "$eq": lambda: value == operand,
-        "$neq": lambda: value != operand,
-        "$in": lambda: value in operand if isinstance(operand, list) else operand in value,
-        "$nin": lambda: not _operator("$in", operand, value),
-        "$startsWith": lambda: value.startswith(tuple(as_list(operand))),
-        "$endsWith": lambda: value.endswith(tuple(as_list(operand))),
-        "$exist": lambda: (value is not _ABSENT) == operand,
-        "$or": lambda: any(matches_filter(part, value) for part in operand),
-        "$and": lambda: all(matches_filter(part, value) for part in operand),
-        "$not": lambda: not matches_filter(operand, value),
-    }
-    try:
-        return bool(operators[name]() if name in operators else _ORDER[name[1:]](value, operand))
-    except (TypeError, AttributeError, KeyError):
-        return False
-
-
 def metric_rows(
     records: Iterable[Json],
     time_field: str,
     query: Json,
     measures: Mapping[str, Callable[[Sequence[Json]], float]],
+    row_limit: int = 1000,
+    zero_fill: tuple[str, str] | None = None,
 ) -> Json:
     """A metrics reply: the records grouped by the query's granularity and dimensions.
 
-    Raises ValueError for a granularity that the APIs refuse.
+    `zero_fill` is a range in which empty buckets get a row too. Raises ValueError for a
+    granularity that the APIs refuse.
     """
     granularity, dimensions = query.get("granularity"), as_list(query.get("dimensions"))
     if granularity and not re.fullmatch(r"[1-9]\d?[smhdwM]", granularity):
@@ -131,22 +96,29 @@ def metric_rows(
     for record in records:
         bucket = _bucket(record[time_field][:19], step) if step else None
         groups[bucket, *(record.get(name) for name in dimensions)].append(record)
+    if zero_fill:
+        series = {key[1:] for key in groups} if dimensions else {()}
+        for bucket in _buckets(*zero_fill, step) if step else [None]:
+            for values in series:
+                groups.setdefault((bucket, *values), [])
     rows = [
         ({"time_bucket": key[0]} if step else {})
         | {
             "dimensions": dict(zip(dimensions, key[1:], strict=True)),
-            "metrics": {name: measures[name](group) for name in as_list(query["measures"])},
+            "metrics": {
+                name: measures[name](group) if group else 0 for name in as_list(query["measures"])
+            },
         }
         for key, group in sorted(groups.items(), key=lambda item: item[0][0] or "")
     ]
     metadata = {
         "query_time_ms": 1,
-        "row_count": min(len(rows), ROW_LIMIT),
-        "row_limit": ROW_LIMIT,
-        "truncated": len(rows) > ROW_LIMIT,
+        "row_count": min(len(rows), row_limit),
+        "row_limit": row_limit,
+        "truncated": len(rows) > row_limit,
     }
     return {
-        "data": rows[:ROW_LIMIT],
+        "data": rows[:row_limit],
         "metadata": metadata | ({"granularity": granularity} if step else {}),
     }
 
@@ -155,3 +127,10 @@ def metric_rows(
 def _bucket(time: str, step: int) -> str:
     seconds = datetime.fromisoformat(f"{time}Z").timestamp()
     return timestamp(datetime.fromtimestamp(seconds // step * step, UTC))
+
+
+def _buckets(start: str, end: str, step: int) -> list[str]:
+    first, last = (int(parse_time(time).timestamp()) // step for time in (start, end))
+    if last - first > 100_000:
+        raise ValueError("the time range has too many buckets")
+    return [timestamp(datetime.fromtimestamp(n * step, UTC)) for n in range(first, last + 1)]

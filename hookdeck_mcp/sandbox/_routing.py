@@ -25,6 +25,7 @@ class Received:
     body: Any
     headers: Mapping[str, str]
     mount: str = ""
+    version: str = ""
     project_id: str | None = None
     status: int = 0
     reply: bytes = b""

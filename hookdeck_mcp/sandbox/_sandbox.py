@@ -1,7 +1,6 @@
 """The sandbox as an httpx transport and as an ASGI app."""
 
 import pkgutil
-import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from hookdeck_mcp._declare.plugin import Plugin
 from hookdeck_mcp.sandbox import _platform
 from hookdeck_mcp.sandbox._routing import Imitation, Received, Refused
 
-_VERSION = re.compile(r"^/(2026-09-01|api/v1)(?=/)")
+_VERSIONS = ("/2026-09-01", "/api/v1")
 
 
 class Sandbox(httpx.AsyncBaseTransport):
@@ -44,22 +43,24 @@ class Sandbox(httpx.AsyncBaseTransport):
         path = request.url.path
         mounts = {imitation.mount: imitation for imitation in self.imitations.values()}
         mount = max((m for m in mounts if path.startswith(f"{m}/")), key=len, default="")
-        route, versioned = _VERSION.subn("", path.removeprefix(mount))
+        path = path.removeprefix(mount)
+        version = next((v for v in _VERSIONS if path.startswith(f"{v}/")), "")
         content = await request.aread()
         received = Received(
             method=request.method,
-            path=route,
+            path=path.removeprefix(version),
             pairs=request.url.params.multi_items(),
             body=_json.loads(content) if content else None,
             headers=request.headers,
             mount=mount,
+            version=version,
         )
         self.requests.append(received)
         if self.delay:
             await anyio.sleep(self.delay)
         if self.intercept and (response := await self.intercept(received)):
             return response
-        imitation = mounts.get(mount) if versioned or mount else None
+        imitation = mounts.get(mount) if version or mount else None
         return self._respond(imitation, received)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

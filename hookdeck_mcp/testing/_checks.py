@@ -33,7 +33,7 @@ async def check_plugin(
     for allow_write in (False, True):
         for index, entry in enumerate(offered):
             # Each action gets a fresh API, so that a delete does not spoil the next example.
-            spy = _Spy(plugin, entry.product.paths, api, settings)
+            spy = _Spy(plugin, entry.paths, api, settings)
             async with connect(
                 plugin,
                 api=spy.answer,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypedDict
 
-from hookdeck_mcp import ActionError, Api, Arg, Ids, Json, Time, Window, timestamp
+from hookdeck_mcp import ActionError, Api, Arg, Ids, Json, Time, Window, next_cursor, timestamp
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Code,
@@ -104,7 +104,7 @@ async def list_by_state(api: Api, path: str, query: Json, **states: bool | None)
     page: Json = await api.get(path, **query)
     if unwanted := [f"{state}_at" for state, wanted in states.items() if wanted is False]:
         rows = [row for row in page["models"] if not any(row.get(field) for field in unwanted)]
-        if len(rows) < len(page["models"]) and (page.get("pagination") or {}).get("next"):
+        if len(rows) < len(page["models"]) and next_cursor(page):
             api.note("Rows were filtered out of this page, so it is short. There are more pages.")
         page |= {"models": rows, "count": len(rows)}
     return page

@@ -1,1 +1,52 @@
-"""Hookdeck Outpost."""
+"""Hookdeck Outpost, managed or self-hosted, as a plugin for hookdeck-mcp."""
+
+from hookdeck_mcp import Plugin
+from hookdeck_mcp_outpost import fields, prompts
+from hookdeck_mcp_outpost.explanations import explain
+from hookdeck_mcp_outpost.help_topics import TOPICS
+from hookdeck_mcp_outpost.settings import OutpostSettings
+from hookdeck_mcp_outpost.tools.attempts import attempts
+from hookdeck_mcp_outpost.tools.config import config
+from hookdeck_mcp_outpost.tools.destination_types import destination_types
+from hookdeck_mcp_outpost.tools.destinations import destinations
+from hookdeck_mcp_outpost.tools.events import events
+from hookdeck_mcp_outpost.tools.investigate import investigate
+from hookdeck_mcp_outpost.tools.metrics import metrics
+from hookdeck_mcp_outpost.tools.publish import publishing
+from hookdeck_mcp_outpost.tools.status import status
+from hookdeck_mcp_outpost.tools.tenants import tenants
+from hookdeck_mcp_outpost.tools.topics import topics
+
+__all__ = ["OutpostSettings", "plugin"]
+
+plugin = Plugin(
+    "outpost",
+    settings=OutpostSettings,
+    host=OutpostSettings.host,
+    project_type="outpost",
+    instructions=(
+        "Outpost (outpost_*) sends webhooks: an event is published on a topic for a tenant, and "
+        "attempts deliver it to that tenant's destinations. Start with outpost_investigate."
+    ),
+    tools=[
+        topics,  # First, because `doctor` tries the first read and every deployment has this one.
+        tenants,
+        destinations,
+        destination_types,
+        events,
+        attempts,
+        metrics,
+        config,
+        status,
+        publishing,
+        investigate,
+    ],
+    secrets=fields.SECRETS,
+    untrusted=fields.UNTRUSTED,
+    verbatim=fields.VERBATIM,
+    topics=TOPICS,
+    prompts=[prompts.customer_health],
+    explain=explain,
+    indexed_arrays=True,
+    sandbox="hookdeck_mcp_outpost.sandbox:OutpostImitation",
+)

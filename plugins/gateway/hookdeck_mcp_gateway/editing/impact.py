@@ -1,6 +1,6 @@
 """What a dry run would touch."""
 
-from hookdeck_mcp import Api, Impact, Json, Report
+from hookdeck_mcp import Api, Impact, Json, Report, next_cursor
 from hookdeck_mcp_gateway.names import MAX_PAGE, full_name, named
 
 PENDING = ["SCHEDULED", "QUEUED", "HOLD"]
@@ -71,6 +71,6 @@ async def _dependents(api: Api, scope: Json) -> Json:
 
 
 def _connections(api: Api, page: Json) -> Json:
-    if (page.get("pagination") or {}).get("next"):
+    if next_cursor(page):
         api.note(f"Only the first {MAX_PAGE} connections were checked, so more may depend on it.")
     return {"connections": [{"id": row["id"], "name": full_name(row)} for row in page["models"]]}

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Sequence
 from datetime import datetime
 from typing import Any
 
-from hookdeck_mcp import Api, Json, Report, Window, given, sparkline, timestamp
+from hookdeck_mcp import Api, Json, Report, Window, given, sparkline
 from hookdeck_mcp_gateway.investigation import evidence
-from hookdeck_mcp_gateway.investigation.evidence import by_id, label, to_second
+from hookdeck_mcp_gateway.investigation.evidence import by_id, label
 from hookdeck_mcp_gateway.names import MAX_PAGE
 
 ROOM = 2500
@@ -58,7 +58,7 @@ class Backlog:
             else "unknown"
             if "waiting_events" in report.missing
             else "empty",
-            "since": to_second(timestamp(self._window.start)),
+            "since": Report.time(self._window.start),
             "waiting": sum(counts.total() for counts in waiting.values()),
         }
         return report.finish(answer, "destinations", rows, ROOM)

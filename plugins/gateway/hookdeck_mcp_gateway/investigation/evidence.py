@@ -35,10 +35,6 @@ def event_link(api: Api, event_id: str) -> str | None:
     return f"https://dashboard.hookdeck.com/events/{event_id}?team_id={api.project.id}"
 
 
-def to_second(time: str | None) -> str | None:
-    return time and (f"{time[:19]}Z" if time.endswith("Z") else time)
-
-
 def label(id: str, records: dict[str, Json]) -> Json:
     """An id, with its name if that was fetched."""
     return {"id": id, "name": full_name(records[id])} if id in records else {"id": id}
@@ -46,10 +42,6 @@ def label(id: str, records: dict[str, Json]) -> Json:
 
 def by_id(page: Json | None) -> dict[str, Json]:
     return {record["id"]: record for record in page["models"]} if page else {}
-
-
-def has_more(page: Json | None) -> bool:
-    return bool(page and (page.get("pagination") or {}).get("next"))
 
 
 async def records(api: Api, path: str, ids: Iterable[str | None]) -> Json | None:

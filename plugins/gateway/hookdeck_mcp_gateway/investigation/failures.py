@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hookdeck_mcp import Api, Json, Window, sparkline, timestamp
+from hookdeck_mcp import Api, Json, Report, Window, timestamp
 from hookdeck_mcp_gateway.investigation import evidence
 
 DIMENSIONS = ["webhook_id", "status", "response_status", "error_code"]
@@ -54,17 +54,8 @@ class Failure:
         )
 
     def history(self, window: Window, buckets: Sequence[Json]) -> Json:
-        points = sorted(
-            (row["time_bucket"], row["count"])
-            for row in buckets
-            if self.covers(row) and row["count"]
-        )
-        if not points:
-            return {}
-        series = window.series(points)
-        # Failures in the first two buckets, of which one is partial, may predate the window.
-        key = "began_by" if any(series[:2]) else "began"
-        return {key: evidence.to_second(points[0][0]), "trend": sparkline(series)}
+        points = [(row["time_bucket"], row["count"]) for row in buckets if self.covers(row)]
+        return Report.history(window, points)
 
     def next_call(self, api: Api, window: Window, event_id: str | None) -> Json | None:
         query = {"connection_id": self.connection_id, "created_after": timestamp(window.start)}

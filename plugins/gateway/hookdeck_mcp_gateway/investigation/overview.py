@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hookdeck_mcp import Api, Json, Window, given, timestamp
+from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
 from hookdeck_mcp_gateway.investigation import evidence
-from hookdeck_mcp_gateway.investigation.evidence import label, to_second
+from hookdeck_mcp_gateway.investigation.evidence import label
 from hookdeck_mcp_gateway.investigation.survey import DETAILED, Survey, subjects
 
 ROOM = 3500
@@ -37,7 +37,7 @@ class Overview:
         rows = [finding.row for finding in sorted(findings, key=lambda finding: -finding.affected)]
         answer: Json = {
             "status": "problems" if rows else "unknown" if survey.report.missing else "healthy",
-            "since": to_second(timestamp(self._window.start)),
+            "since": Report.time(self._window.start),
         }
         if survey.found["events"] is not None:
             answer["events"] = dict(_totals(survey.rows("events"), "status"))
@@ -120,7 +120,7 @@ class Overview:
                     given(
                         kind="disabled_connection",
                         connection=label(id, self._survey.names),
-                        since=to_second(connection["disabled_at"]),
+                        since=Report.time(connection["disabled_at"]),
                         held=0,
                         effect="It ignores requests, and holds nothing.",
                         next=self._api.suggest(
@@ -136,7 +136,7 @@ class Overview:
                     given(
                         kind="paused_connection",
                         connection=label(id, self._survey.names),
-                        since=to_second(connection["paused_at"]),
+                        since=Report.time(connection["paused_at"]),
                         held=held.get(id, 0) if counted else None,
                         next=self._api.suggest("connections.unpause", id=id),
                     ),
@@ -164,7 +164,7 @@ class Overview:
                     type=issue.get("type"),
                     status=issue.get("status"),
                     about=[label(id, self._survey.names) for id in subjects(issue)[:2]],
-                    last_seen_at=to_second(issue.get("last_seen_at")),
+                    last_seen_at=Report.time(issue.get("last_seen_at")),
                     next=self._api.suggest("issues.get", id=issue["id"]),
                 ),
             )

@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from datetime import timedelta
 from typing import Any
 
-from hookdeck_mcp import Api, ApiError, Json, Report, Window
+from hookdeck_mcp import Api, ApiError, Json, Report, Window, next_cursor
 from hookdeck_mcp_gateway.investigation import evidence, failures
 from hookdeck_mcp_gateway.investigation.evidence import by_id
 from hookdeck_mcp_gateway.names import MAX_PAGE
@@ -174,7 +174,7 @@ class Survey:
                 "No connection matches this scope. See gateway_connections list.", status=404
             )
         for part in (*_CONNECTION_PARTS, "issues"):
-            if evidence.has_more(self.found.get(part)):
+            if next_cursor(self.found.get(part)):
                 self.report.missing[part] = "only the first page was read"
 
     def _in_scope(self, *ids: str | None) -> bool:

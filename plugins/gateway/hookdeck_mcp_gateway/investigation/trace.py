@@ -3,9 +3,9 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from hookdeck_mcp import Api, Json, Report, given
+from hookdeck_mcp import Api, Json, Report, given, next_cursor
 from hookdeck_mcp_gateway.investigation import evidence
-from hookdeck_mcp_gateway.investigation.evidence import by_id, label, to_second
+from hookdeck_mcp_gateway.investigation.evidence import by_id, label
 from hookdeck_mcp_gateway.names import MAX_PAGE
 
 ROOM = 3500
@@ -46,14 +46,14 @@ class Trace:
                 "time. search_term must equal a whole field value, body is sensitive to types (1 "
                 'is not "1"), and large payloads are not searchable.'
             )
-        elif evidence.has_more(found["requests"]) or len(matches) >= _MATCHES_SHOWN:
+        elif next_cursor(found["requests"]) or len(matches) >= _MATCHES_SHOWN:
             self._api.note("Only the newest matches are listed. Narrow the search for the others.")
         rows = [
             given(
                 kind="match",
                 request_id=id,
                 source_id=record.get("source_id"),
-                at=to_second(record.get("created_at")),
+                at=Report.time(record.get("created_at")),
                 rejection_cause=record.get("rejection_cause"),
                 next=self._api.suggest("investigate.trace", id=id),
             )
@@ -71,7 +71,7 @@ class Trace:
             ignored_events=api.get(f"{path}/ignored_events", limit=MAX_PAGE),
         )
         for part in ("events", "ignored_events"):
-            if evidence.has_more(found[part]):
+            if next_cursor(found[part]):
                 self._report.missing[part] = f"only the first {MAX_PAGE} were read"
         request = found["request"] or {}
         events = sorted(by_id(found["events"]).values(), key=_urgency)
@@ -113,7 +113,7 @@ class Trace:
         cause = request.get("rejection_cause")
         return given(
             kind="rejected" if cause else "received",
-            at=to_second(request.get("ingested_at") or request.get("created_at")),
+            at=Report.time(request.get("ingested_at") or request.get("created_at")),
             source=label(request["source_id"], names),
             verified=request.get("verified"),
             cause=cause,
@@ -127,7 +127,7 @@ class Trace:
         )
         return given(
             kind="delivery",
-            at=to_second(event.get("created_at")),
+            at=Report.time(event.get("created_at")),
             connection=label(event["webhook_id"], names),
             event_id=event["id"],
             status=event["status"],
@@ -135,14 +135,14 @@ class Trace:
             attempt_count=event.get("attempts"),
             attempts=[
                 {
-                    "at": to_second(attempt.get("created_at")),
+                    "at": Report.time(attempt.get("created_at")),
                     "result": evidence.cause_of(attempt) or attempt["status"],
                 }
                 for attempt in reversed(attempts)
             ]
             or None,
-            next_attempt_at=to_second(event.get("next_attempt_at")),
-            paused_at=to_second(names.get(event["webhook_id"], {}).get("paused_at")),
+            next_attempt_at=Report.time(event.get("next_attempt_at")),
+            paused_at=Report.time(names.get(event["webhook_id"], {}).get("paused_at")),
             response=evidence.response_of(attempts[0]) if failing and attempts else None,
             link=evidence.event_link(self._api, event["id"]),
             next=self._next_for(event, names),
@@ -176,12 +176,12 @@ class Trace:
         )
         return given(
             kind="ignored",
-            at=to_second(ignored.get("created_at")),
+            at=Report.time(ignored.get("created_at")),
             connection=label(id, names),
             cause=cause,
             meta=Report.sample(meta),
             rules=[Report.sample(given(**rule), 400) for rule in rules[:2]] or None,
-            disabled_at=to_second(connection.get("disabled_at")),
+            disabled_at=Report.time(connection.get("disabled_at")),
             next=logs or self._api.suggest("connections.get", id=id),
         )
 

@@ -3,8 +3,7 @@
 from datetime import datetime, timedelta
 from fnmatch import fnmatch
 
-from hookdeck_mcp import Json, timestamp
-from hookdeck_mcp.sandbox import matches_filter
+from hookdeck_mcp import Json, matches_filter, timestamp
 from hookdeck_mcp_gateway.sandbox.store import Outage, Store, now
 
 PENDING = ("SCHEDULED", "QUEUED", "HOLD")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from hookdeck_mcp import Json, timestamp
-from hookdeck_mcp.sandbox import matches_filter
+from hookdeck_mcp import Json, matches_filter, timestamp
 from hookdeck_mcp_gateway.sandbox.delivery import deliver
 from hookdeck_mcp_gateway.sandbox.store import Store, now
 

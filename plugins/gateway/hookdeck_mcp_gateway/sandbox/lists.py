@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hookdeck_mcp import Json
-from hookdeck_mcp.sandbox import as_list, matches_filter, seek_page, select
+from hookdeck_mcp import Json, matches_filter
+from hookdeck_mcp.sandbox import as_list, seek_page, select
 from hookdeck_mcp_gateway.sandbox.store import Store, invalid
 from hookdeck_mcp_gateway.sandbox.views import payload, view
 

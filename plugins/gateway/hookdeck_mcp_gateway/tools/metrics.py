@@ -1,9 +1,7 @@
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import Annotated, Any, Literal, NamedTuple, Unpack
 
-from pydantic import Field
-
-from hookdeck_mcp import ActionError, Api, Arg, Id, Json, Time, Tool, Window
+from hookdeck_mcp import ActionError, Api, Id, Json, MetricsRange, Tool, Window
 from hookdeck_mcp_gateway.arguments import RARE, Code, Count, EventStatuses, RareIds, RejectionCause
 from hookdeck_mcp_gateway.filters import wire
 from hookdeck_mcp_gateway.names import (
@@ -23,17 +21,7 @@ metrics = Tool(
 )
 
 
-class Range(TypedDict, total=False):
-    start: Annotated[Time, "ISO 8601, or ago as 2h. Default 24h."]
-    end: Annotated[Time, Arg("Default now.", example="5m")]
-    granularity: Annotated[
-        str,
-        Field(pattern=r"^[1-9]\d?[smhdwM]$"),
-        Arg("Bucket size: 5m, 1h, 1d. Omit for totals.", example="1h"),
-    ]
-
-
-class EventFilters(Range, total=False):
+class EventFilters(MetricsRange, total=False):
     source_id: Sources
     destination_id: Destinations
     connection_id: Connections
@@ -50,7 +38,7 @@ class EventFilters(Range, total=False):
     cli_user_id: Annotated[Id, RARE]
 
 
-class RequestFilters(Range, total=False):
+class RequestFilters(MetricsRange, total=False):
     source_id: Sources
     status: Annotated[list[Literal["ACCEPTED", "REJECTED"]], SEVERAL]
     rejection_cause: Annotated[list[RejectionCause], RARE]
@@ -59,7 +47,7 @@ class RequestFilters(Range, total=False):
     ignored_count: Annotated[Count, RARE]
 
 
-class AttemptFilters(Range, total=False):
+class AttemptFilters(MetricsRange, total=False):
     destination_id: Destinations
     delivery_group: Annotated[list[str], SEVERAL]
     status: Annotated[list[Literal["SUCCESSFUL", "FAILED"]], SEVERAL]
@@ -69,7 +57,7 @@ class AttemptFilters(Range, total=False):
     trigger: Annotated[Literal["INITIAL", "MANUAL", "BULK_RETRY", "UNPAUSE", "AUTOMATIC"], RARE]
 
 
-class TransformationFilters(Range, total=False):
+class TransformationFilters(MetricsRange, total=False):
     connection_id: Annotated[Connection, WEBHOOK_ID]
     issue_id: Id
     transformation_id: Annotated[list[Transformation], RARE]
@@ -185,7 +173,7 @@ async def transformations(
 
 
 def _filters_of(arguments: Mapping[str, Any]) -> Json:
-    return {name: v for name, v in arguments.items() if name not in Range.__annotations__}
+    return {name: v for name, v in arguments.items() if name not in MetricsRange.__annotations__}
 
 
 def _events_route(measures: Sequence[str], dimensions: Sequence[str], filters: Json) -> str:

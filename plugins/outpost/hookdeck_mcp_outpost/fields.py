@@ -1,0 +1,21 @@
+"""Which fields of the API's records are secret, written by strangers, or kept whole."""
+
+SECRETS = (
+    "credentials.*",
+    "config.custom_headers",
+    # Delivery metadata is sent as headers, so operators put credentials in it.
+    *(f"delivery_metadata.*{word}*" for word in ("authorization", "key", "secret", "token")),
+    "$.token",
+    "$.redirect_url",
+    "DESTINATIONS_WEBHOOK_PROXY_URL",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "PUBLISH_AWS_SQS_SECRET_ACCESS_KEY",
+    "PUBLISH_AZURE_SERVICEBUS_CONNECTION_STRING",
+    "PUBLISH_GCP_PUBSUB_SERVICE_ACCOUNT_CREDENTIALS",
+    "PUBLISH_RABBITMQ_SERVER_URL",
+)
+
+UNTRUSTED = ("models.data", "event.data", "response_data")
+
+# The user's own JSON, in which an "id" key is no record, and what `include` asked for.
+VERBATIM = ("*metadata", "filter", "config", "event", "destination")

@@ -1,0 +1,17 @@
+"""Help on the shapes that a schema has no room for."""
+
+TOPICS = {
+    "filters": """\
+A destination's filter is matched against {"id","topic","time","metadata","data"} of each event, \
+so the payload is under data: {"data":{"total":{"$gte":100}}}. It matches when each of its keys \
+matches, at any depth. Types count: 1 is not "1".
+Operators: $eq $neq $gt $gte $lt $lte $in $nin $startsWith $endsWith $exist $or $and $not.""",
+    "setup": """\
+A customer is a tenant, and each of its destinations subscribes to topics ("*" for all; see \
+outpost_topics list). A destination's config and credentials depend on its type, and \
+outpost_destination_types get lists their keys.
+type=webhook, config={"url":URL,"custom_headers":{"x-team":"a"}}; its signing secret is generated
+type=aws_sqs, config={"queue_url":URL}, credentials={"key","secret"}
+type=rabbitmq, config={"server_url":"HOST:PORT","exchange"}, credentials={"username","password"}
+A destination that is disabled gets no attempts, and events from that time cannot be retried.""",
+}

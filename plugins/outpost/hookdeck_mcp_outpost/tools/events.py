@@ -1,0 +1,63 @@
+from typing import Annotated, Any, Unpack
+
+from pydantic import Field
+
+from hookdeck_mcp import Api, Arg, Cursor, Ids, Json, Limit, Time, Tool, Window
+from hookdeck_mcp_outpost.arguments import (
+    DestinationId,
+    EventId,
+    HistoryFilters,
+    PageSize,
+    TenantId,
+    wire,
+)
+from hookdeck_mcp_outpost.redelivery import Redelivery, retry_one
+
+events = Tool(
+    "events",
+    "Published events. One that matched no destination is not stored.",
+    untrusted=["$.data"],
+)
+
+OwnId = Annotated[EventId, Arg(aliases=("event_id",))]
+
+
+class Filters(HistoryFilters, total=False):
+    id: Ids
+
+
+@events.action(write=False, example={"tenant_id": "acme", "time_after": "1h"})
+async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> Any:
+    """Search events, newest first. How delivery went is in outpost_attempts."""
+    return await api.get("/events", limit=limit, **wire(filters))
+
+
+@events.action(write=False)
+async def get(api: Api, id: OwnId, tenant_id: TenantId | None = None) -> Any:
+    """Get one, with its data."""
+    return await api.get(f"/events/{id}", tenant_id=tenant_id)
+
+
+@events.action(write=True)
+async def retry(api: Api, id: OwnId, destination_id: DestinationId) -> Json:
+    """Deliver it to one destination again, even if it succeeded."""
+    reply = await retry_one(api, id, destination_id)
+    api.note("The retry runs in the background: outpost_attempts list shows how it went.")
+    return reply
+
+
+@events.action(write=True, bulk_of="events.retry", example={"limit": 2})
+async def retry_failed(
+    api: Api,
+    destination_id: DestinationId,
+    time_after: Annotated[Time, "ISO 8601, or ago as 2h."],
+    time_before: Time | None = None,
+    tenant_id: TenantId | None = None,
+    limit: Annotated[Limit, Field(le=200)] = 100,
+    next: Cursor | None = None,
+) -> Json:
+    """Retry the events that failed at one destination in a time window, unless they have been
+    delivered since. It lists what it did, and data.next goes on where it stopped.
+    """
+    window = Window.between(time_after, time_before)
+    return await Redelivery(api, destination_id, window).run(tenant_id, limit, next)
