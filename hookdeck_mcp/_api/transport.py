@@ -22,7 +22,7 @@ MAX_RESPONSE_BYTES = 32 * 1024 * 1024
 MAX_CONNECTIONS = 32
 
 _ATTEMPTS = 4
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.2, max=4, jitter=0.1)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=4) + tenacity.wait_random(0, 0.1)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _HEADERS = {
     "User-Agent": f"hookdeck-mcp/{VERSION}",

@@ -96,9 +96,9 @@ def metric_rows(
     for record in records:
         bucket = _bucket(record[time_field][:19], step) if step else None
         groups[bucket, *(record.get(name) for name in dimensions)].append(record)
-    if zero_fill:
+    if zero_fill and step:
         series = {key[1:] for key in groups} if dimensions else {()}
-        for bucket in _buckets(*zero_fill, step) if step else [None]:
+        for bucket in _buckets(*zero_fill, step):
             for values in series:
                 groups.setdefault((bucket, *values), [])
     rows = [

@@ -38,7 +38,7 @@ class OutpostImitation(Imitation):
     def store(self, name: str = PROJECT) -> Store:
         """A project's records, or the self-hosted server's. Only PROJECT has the incident."""
         if name not in self._stores:
-            self._stores[name] = Store(lists_tenants=name != self.SELF_HOSTED)
+            self._stores[name] = Store(self_hosted=name == self.SELF_HOSTED)
             if name == self.PROJECT:
                 incident.stage(self._stores[name])
         return self._stores[name]

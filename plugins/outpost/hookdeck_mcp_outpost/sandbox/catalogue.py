@@ -17,7 +17,7 @@ _KEYS = {
         "username* password*",
     ),
 }
-_INPUTS = {"tls": "checkbox", "custom_headers": "key_value_map"}
+_INPUTS = {"tls": "checkbox", "custom_headers": "key_value_map", "sasl_mechanism": "select"}
 
 
 def _field(notation: str, *, credential: bool) -> Json:
@@ -43,6 +43,8 @@ TYPES: dict[str, Json] = {
 
 
 def target_of(destination: Json) -> str:
+    if destination["type"] == "rabbitmq":
+        return f"{destination['config'].get('exchange', '')} -> {', '.join(destination['topics'])}"
     fields = TYPES[destination["type"]]["config_fields"]
     return str(destination["config"][fields[0]["key"]] if fields else destination["type"])
 

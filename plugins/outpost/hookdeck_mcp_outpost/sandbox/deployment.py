@@ -3,7 +3,7 @@
 from hookdeck_mcp import Json
 from hookdeck_mcp.sandbox import Received, Refused, Routes
 from hookdeck_mcp_outpost.sandbox.catalogue import TYPES
-from hookdeck_mcp_outpost.sandbox.store import DEFAULTS, NO_ROUTE, Store, invalid, stamp
+from hookdeck_mcp_outpost.sandbox.store import DEFAULTS, NO_ROUTE, Store, invalid, refusal, stamp
 
 common, managed, self_hosted = Routes(), Routes(), Routes()
 
@@ -30,6 +30,11 @@ def health(store: Store, request: Received) -> tuple[int, Json]:
     status = {"status": "healthy" if store.healthy else "failed"}
     workers = {"http-server": {"status": "healthy"}, "deliverymq-consumer": status}
     return 200 if store.healthy else 503, status | {"timestamp": stamp(), "workers": workers}
+
+
+@self_hosted.on("{route:.*}")
+def unknown(store: Store, request: Received, route: str) -> None:
+    raise refusal(404, "not found")
 
 
 @managed.on("GET /status")

@@ -45,7 +45,6 @@ def update(store: Store, request: Received, tenant_id: str, id: str) -> Json:
 def delete(store: Store, request: Received, tenant_id: str, id: str) -> Json:
     store.destination(tenant_id, id)
     del store.destinations[tenant_id, id]
-    store.deleted.add((tenant_id, id))
     return {"success": True}
 
 
@@ -58,8 +57,10 @@ def switch(store: Store, request: Received, tenant_id: str, id: str, verb: str) 
 
 def add(store: Store, tenant_id: str, body: Json, at: datetime | None = None) -> Json:
     store.tenant(tenant_id)
-    if body.get("type") not in TYPES or not body.get("topics"):
-        raise invalid("type and topics are required")
+    if body.get("type") not in TYPES:
+        raise invalid("type is invalid")
+    if not body.get("topics"):
+        raise invalid("topics is required")
     id = body.get("id") or store.new_id("des")
     if (tenant_id, id) in store.destinations:
         raise refusal(400, "destination already exists")
@@ -86,6 +87,10 @@ def _patched(store: Store, stored: Json, body: Json) -> Json:
                 raise invalid(f"{name}.{field['key']} is required")
     if edited["type"] == "webhook":
         return edited | {"credentials": _signing(store, edited["credentials"], body)}
+    if edited["type"] == "rabbitmq":
+        edited["config"].setdefault("tls", "false")
+    if store.self_hosted:
+        return edited  # Only the managed service drops an unknown credential.
     known = {field["key"] for field in described["credential_fields"]}
     return edited | {"credentials": {k: v for k, v in edited["credentials"].items() if k in known}}
 

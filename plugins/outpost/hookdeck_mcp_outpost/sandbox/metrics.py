@@ -51,8 +51,9 @@ def metrics(store: Store, request: Received, kind: str) -> Json:
         measures |= _ATTEMPT_MEASURES | rates
     keys = _ATTEMPT_KEYS if kind == "attempts" else _EVENT_KEYS
     dimensions = as_list(query.get("dimensions"))
-    if set(as_list(query["measures"])) - measures.keys() or set(dimensions) - set(keys):
-        raise refusal(400, "unknown measure or dimension")
+    for noun, known in (("measure", measures), ("dimension", keys)):
+        if unknown := set(as_list(query.get(f"{noun}s"))).difference(known):
+            raise refusal(400, f'unknown {noun} "{min(unknown)}"')
 
     records = list(store.attempts.values()) if kind == "attempts" else _events(store, dimensions)
     filters = query.get("filters", {}) | {"time": {"gte": start, "lt": end}}

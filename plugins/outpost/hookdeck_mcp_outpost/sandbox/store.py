@@ -33,8 +33,8 @@ def invalid(reason: str) -> Refused:
 
 @dataclass
 class Store:
-    lists_tenants: bool = True
-    """A self-hosted server without RediSearch cannot."""
+    self_hosted: bool = False
+    """Such a server is imitated without RediSearch, so it cannot list tenants."""
     healthy: bool = True
     tenants: dict[str, Json] = field(default_factory=dict)
     destinations: dict[tuple[str, str], Json] = field(default_factory=dict)
@@ -45,7 +45,6 @@ class Store:
     """The code and body with which a target, such as a webhook's URL, answers for now."""
     config: Json = field(default_factory=DEFAULTS.copy)
     custom_domain: Json = field(default_factory=dict)
-    deleted: set[tuple[str, str]] = field(default_factory=set)
     _counts: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -66,8 +65,6 @@ class Store:
 
     def destination(self, tenant_id: str, id: str) -> Json:
         self.tenant(tenant_id)
-        if (tenant_id, id) in self.deleted:
-            raise Refused(404, NO_ROUTE)
         if (tenant_id, id) not in self.destinations:
-            raise refusal(404, "destination not found")
+            raise Refused(404, NO_ROUTE)
         return self.destinations[tenant_id, id]

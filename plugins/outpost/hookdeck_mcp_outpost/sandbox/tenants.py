@@ -12,7 +12,7 @@ routes = Routes()
 
 @routes.on("GET /tenants")
 def list_(store: Store, request: Received) -> Json:
-    if not store.lists_tenants:
+    if store.self_hosted:
         raise refusal(501, "list tenant feature is not enabled")
     if int(request.query.get("limit", 20)) > 100:
         raise refusal(400, "invalid limit: must be between 1 and 100")

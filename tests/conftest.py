@@ -1,0 +1,82 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hookdeck_mcp_gateway import plugin as gateway
+from hookdeck_mcp_outpost import plugin as outpost
+from tests.support.loopback import Loopback
+from tests.support.world import World
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+# Nothing listens there, so a test that forgets to choose an API reaches none.
+NOWHERE = "http://127.0.0.1:9"
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def home(request, tmp_path, monkeypatch):
+    """A scratch home and working directory, and none of the user's variables."""
+    if not request.node.get_closest_marker("live"):
+        for name in list(os.environ):
+            if name.startswith(("HOOKDECK_", "FASTMCP_", "XDG_CONFIG")):
+                monkeypatch.delenv(name)
+        monkeypatch.setenv("HOOKDECK_API_BASE", NOWHERE)
+        monkeypatch.setenv("HOOKDECK_OUTPOST_API_BASE", NOWHERE)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
+async def world():
+    async with AsyncExitStack() as stack:
+        yield World([gateway, outpost], stack)
+
+
+@pytest.fixture
+async def reader(world):
+    return await world.agent()
+
+
+@pytest.fixture
+async def writer(world):
+    return await world.agent(allow_write=True)
+
+
+@pytest.fixture(params=["auto", "legacy"], ids=["sessionless", "handshake"])
+def era(request):
+    return request.param
+
+
+@pytest.fixture
+def loopback(monkeypatch):
+    """The sandbox on a port, with the variables that point a new process at it."""
+    with Loopback([gateway, outpost]) as served:
+        for name, value in served.variables.items():
+            monkeypatch.setenv(name, value)
+        yield served
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI. {report.longrepr[-1]}"
+    return report

@@ -1,0 +1,130 @@
+import json
+import os
+from uuid import uuid4
+
+import httpx
+import pytest
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+
+from hookdeck_mcp_outpost import OutpostSettings, redelivery
+from tests.support.loopback import Served
+from tests.support.world import until
+
+# A self-hosted Outpost on this machine, with the topics of the sandbox. See docs/development.md.
+LIVE_URL = os.environ.get("OUTPOST_TEST_URL")
+
+
+@pytest.fixture(autouse=True)
+def unpaced(monkeypatch):
+    monkeypatch.setattr(redelivery, "PAUSE_SECONDS", 0)
+
+
+@pytest.fixture
+async def managed(world):
+    return await world.agent(project="tm_outpost", allow_write=True)
+
+
+@pytest.fixture
+async def self_hosted(world):
+    """Starts an agent on the sandbox's self-hosted Outpost, with no Hookdeck account."""
+
+    async def start(url="/outpost", key="sandbox_admin_key", **options):
+        settings = OutpostSettings(url=url and world.sandbox.url + url, api_key=key)
+        defaults = {"api_key": None, "project": None, "allow_write": True}
+        return await world.agent(settings=settings, **defaults | options)
+
+    return start
+
+
+class ImitatedEndpoint:
+    """A customer's webhook endpoint, as the sandbox sees it."""
+
+    url = "https://customer.example.test/hooks"
+
+    def __init__(self, store):
+        self._store = store
+
+    def fail(self, status, body):
+        self._store.failing[self.url] = str(status), body
+
+    def recover(self):
+        self._store.failing.clear()
+
+    @property
+    def received(self):
+        delivered = (a for a in self._store.attempts.values() if a["status"] == "success")
+        return [self._store.events[attempt["event_id"]]["data"] for attempt in delivered]
+
+
+class RealEndpoint:
+    def __init__(self):
+        self.received = []
+        self.recover()
+
+    def fail(self, status, body):
+        self._reply = PlainTextResponse(body, status)
+
+    def recover(self):
+        self._reply = PlainTextResponse("ok")
+
+    async def __call__(self, scope, receive, send):
+        body = await Request(scope, receive).body()
+        if self._reply.status_code == 200:
+            self.received.append(json.loads(body))
+        await self._reply(scope, receive, send)
+
+
+class Customer:
+    """A new tenant with one webhook destination."""
+
+    def __init__(self, agent, endpoint):
+        self.agent, self.endpoint = agent, endpoint
+        self.id = f"test-{uuid4().hex[:12]}"
+
+    async def subscribe(self, **fields):
+        fields = {"type": "webhook", "config": {"url": self.endpoint.url}} | fields
+        return await self.agent.data("outpost_destinations", "create", tenant_id=self.id, **fields)
+
+    async def publish(self, data, **fields):
+        fields = {"tenant_id": self.id, "topic": "order.created", "data": data} | fields
+        return await self.agent.data("outpost_publish", "publish", **fields)
+
+    async def attempts(self, count):
+        """The tenant's attempts, newest first, once there are this many."""
+
+        async def listed():
+            page = await self.agent.data("outpost_attempts", "list", tenant_id=self.id)
+            return len(page["models"]) >= count and page["models"]
+
+        return await until(listed)
+
+    @property
+    def destination(self):
+        return {"tenant_id": self.id, "id": self.destination_id}
+
+
+@pytest.fixture
+async def customer(world, self_hosted):
+    """On the sandbox, or on a real server if OUTPOST_TEST_URL names one."""
+    with Served(RealEndpoint()) as receiver:
+        if LIVE_URL:
+            settings = OutpostSettings(url=LIVE_URL, api_key=os.environ["OUTPOST_TEST_API_KEY"])
+            agent = await world.agent(
+                product="outpost", api=forward, settings=settings, allow_write=True
+            )
+            endpoint, receiver.app.url = receiver.app, receiver.url
+        else:
+            agent = await self_hosted()
+            endpoint = ImitatedEndpoint(world.outpost("self-hosted"))
+        customer = Customer(agent, endpoint)
+        await agent.data("outpost_tenants", "upsert", id=customer.id)
+        customer.destination_id = (await customer.subscribe(topics=["order.created"]))["id"]
+        yield customer
+        await agent.send("outpost_tenants", "delete", id=customer.id)
+
+
+async def forward(request):
+    async with httpx.AsyncClient(verify=request.url.scheme == "https") as client:
+        reply = await client.send(request)
+    return httpx.Response(reply.status_code, content=reply.content)
