@@ -96,15 +96,19 @@ class World:
         self.sandbox.intercept = intercept
 
     def count_rounds(self):
-        """A list that gets, for each request, how many it had to wait for one after another."""
-        rounds, finished = [], [0]
+        """Answer only when no more can be sent. The list gets each request's round."""
+        rounds, gates = [], []
 
         async def intercept(request):
-            rounds.append(depth := finished[0] + 1)
-            # Long enough for whatever does not depend on this request to be sent.
-            await anyio.wait_all_tasks_blocked()
-            await anyio.sleep(0.01)
-            finished[0] = max(finished[0], depth)
+            opens_round = not gates or gates[-1].is_set()
+            if opens_round:
+                gates.append(anyio.Event())
+            rounds.append(len(gates))
+            if opens_round:
+                await anyio.wait_all_tasks_blocked()
+                gates[-1].set()
+            else:
+                await gates[-1].wait()
 
         self.sandbox.intercept = intercept
         return rounds

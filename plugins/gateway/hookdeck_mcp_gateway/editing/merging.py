@@ -46,6 +46,8 @@ def check_clear(clear: Sequence[str], *valid: str) -> None:
 
 def described(description: str | None, clear: Sequence[str]) -> Json:
     """The description's part of an update."""
+    if description is not None and "description" in clear:
+        raise ActionError("description is both given and in clear. Choose one.")
     if description is None and "description" not in clear:
         return {}
     return {"description": description}

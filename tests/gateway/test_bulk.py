@@ -1,0 +1,107 @@
+import pytest
+
+from tests.support.contract import contract_faults
+from tests.support.world import follow
+
+FAILED = {"connection_id": "orders", "status": "FAILED"}
+
+
+@pytest.mark.parametrize(
+    ("operation", "query", "target"),
+    [
+        ("events_retry", FAILED | {"created_after": "1h", "response_status": "503"}, None),
+        ("events_cancel", {"connection_id": "archive", "status": "HOLD"}, None),
+        ("ignored_events_retry", {"cause": "transformation_failed"}, None),
+        ("requests_retry", {"rejection_cause": "VERIFICATION_FAILED"}, None),
+        ("requests_replay", {"search_term": "ORD-1003"}, {"connection_ids": ["orders"]}),
+    ],
+)
+async def test_a_job_does_what_its_plan_counted(world, writer, operation, query, target):
+    plan = await writer.data(
+        "gateway_bulk", "plan", operation=operation, query=query, target=target
+    )
+    assert not world.writes
+
+    job = await follow(writer, (await follow(writer, plan["next"]))["next"])
+
+    assert job["completed_count"] == plan["estimated_count"] > 0
+    assert contract_faults(world.sent) == []
+
+
+@pytest.mark.parametrize("action", ["plan", "start"])
+@pytest.mark.parametrize(
+    ("operation", "query", "words"),
+    [
+        ("events_retry", {}, "must be given"),
+        ("events_retry", {"status": None, "id": ""}, "query is empty"),
+        ("events_retry", {"staus": "FAILED"}, "Did you mean status?"),
+        ("events_retry", {"request_id": "req_0001"}, "not accepted"),
+        ("events_cancel", {"status": "HOLD", "limit": 5}, "not accepted"),
+        ("events_retry", {"status": "FAILED", "target": {"source_id": "a"}}, "not accepted"),
+        ("ignored_events_retry", {"cause": "FILTERED", "created_after": "1h"}, "not accepted"),
+        ("requests_retry", {"connection_id": "orders"}, "not accepted"),
+        ("requests_replay", {"status": "accepted"}, "target must be given"),
+        ("requests_replay", {"target": {"source_id": "src_stripe"}}, "query is empty"),
+    ],
+)
+async def test_a_scope_that_the_api_would_widen_is_refused(
+    world, writer, action, operation, query, words
+):
+    count = {"expected_count": 1000} if action == "start" else {}
+
+    assert words in await writer.error(
+        "gateway_bulk", action, operation=operation, query=query, **count
+    )
+    assert not world.sent
+
+
+async def test_a_job_that_has_clearly_grown_is_not_started(world, writer):
+    arguments = {"operation": "events_retry", "query": FAILED}
+
+    assert "expected_count" in await writer.error("gateway_bulk", "start", **arguments)
+    message = await writer.error("gateway_bulk", "start", **arguments, expected_count=20)
+    assert "now matches 41, not 20" in message
+    assert not world.writes
+    assert await writer.data("gateway_bulk", "start", **arguments, expected_count=40)
+
+
+async def test_waiting_reports_progress_until_the_job_ends(world, era):
+    agent = await world.agent(allow_write=True, mode=era)
+    world.gateway().batch_size = 10
+    job = await agent.data(
+        "gateway_bulk", "start", operation="events_retry", query=FAILED, expected_count=41
+    )
+    seen = []
+
+    async def on_progress(done, total, message):
+        seen.append(round(done * 41))
+
+    await agent.client.call_tool(
+        "gateway_bulk", job["next"]["arguments"], progress_handler=on_progress
+    )
+
+    assert seen == [20, 30, 40]
+    assert not world.gateway().all("events", status="FAILED")
+
+
+async def test_a_job_can_be_stopped_once(world, writer):
+    world.gateway().batch_size = 10
+    retry = {"operation": "events_retry"}
+    job = await writer.data("gateway_bulk", "start", **retry, query=FAILED, expected_count=41)
+
+    await writer.data("gateway_bulk", "stop", **retry, id=job["id"])
+    late = await writer.result("gateway_bulk", "stop", **retry, id="bch_0001")
+
+    assert len(world.gateway().all("events", status="FAILED")) == 31
+    assert "had ended already" in late["meta"]["notes"][0]
+    assert "cannot stop" in await writer.error(
+        "gateway_bulk", "stop", operation="events_cancel", id=job["id"]
+    )
+
+
+async def test_a_read_only_plan_says_what_running_it_takes(reader):
+    plan = await reader.result("gateway_bulk", "plan", operation="events_retry", query=FAILED)
+
+    assert "next" not in plan["data"]
+    assert len(plan["data"]["sample"]) == 3
+    assert "--allow-write" in plan["meta"]["notes"][0]
