@@ -1,7 +1,9 @@
 """Finds installed plugins. One that is broken is reported, and the rest still load."""
 
 import re
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint, entry_points
 
 from hookdeck_mcp._declare.plugin import Plugin
@@ -51,7 +53,8 @@ def _precedence(entry: EntryPoint) -> tuple[bool, str]:
 
 
 def _load(entry: EntryPoint, loaded: Sequence[Plugin]) -> Plugin:
-    plugin = entry.load()
+    with redirect_stdout(sys.stderr):  # On stdio, a stray print would break the protocol.
+        plugin = entry.load()
     if not isinstance(plugin, Plugin):
         raise PluginError("its entry point must name a hookdeck_mcp.Plugin")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", plugin.name):

@@ -25,7 +25,7 @@ plugin = Plugin(
     instructions=(
         "Event Gateway (gateway_*) receives webhooks: a request arrives at a source, each "
         "connection makes an event of it, and attempts deliver that to a destination. Start with "
-        "gateway_investigate; each finding has the next call. Names work wherever ids do."
+        "gateway_investigate overview; each finding has the next call. Names work as ids."
     ),
     tools=[
         connections,

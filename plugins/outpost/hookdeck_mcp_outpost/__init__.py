@@ -26,7 +26,8 @@ plugin = Plugin(
     project_type="outpost",
     instructions=(
         "Outpost (outpost_*) sends webhooks: an event is published on a topic for a tenant, and "
-        "attempts deliver it to that tenant's destinations. Start with outpost_investigate."
+        "attempts deliver it to that tenant's destinations. Start with outpost_investigate "
+        "overview."
     ),
     tools=[
         topics,  # First, because `doctor` tries the first read and every deployment has this one.

@@ -81,7 +81,7 @@ JobId = Annotated[RecordId, Arg(example="bch_0001")]
 Query = Annotated[
     Json,
     Arg(
-        "The filters of gateway_events or gateway_requests list. For ignored events only cause, "
+        "The same filters as in listing events or requests. For ignored events only cause, "
         "connection_id, transformation_id.",
         example={"connection_id": "orders", "status": "FAILED", "created_after": "1h"},
     ),

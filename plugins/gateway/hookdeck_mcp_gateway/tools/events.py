@@ -45,7 +45,7 @@ async def raw_body(api: Api, id: EventId, offset: Offset = 0) -> Excerpt:
 
 @events.action(write=True)
 async def retry(api: Api, id: EventId) -> Any:
-    """Deliver it again, even if it succeeded. For many, use gateway_bulk."""
+    """Deliver it again, even if it succeeded. For many, use gateway_bulk plan."""
     event = await api.post(f"/events/{id}/retry")
     api.note(
         f"The retry was accepted, and the event's status is {event.get('status')}. Delivery runs "

@@ -28,7 +28,7 @@ class Filters(HistoryFilters, total=False):
 
 @events.action(write=False, example={"tenant_id": "acme", "time_after": "1h"})
 async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> Any:
-    """Search events, newest first. How delivery went is in outpost_attempts."""
+    """Search events, newest first. How delivery went is in outpost_attempts list."""
     return await api.get("/events", limit=limit, **wire(filters))
 
 

@@ -1,0 +1,191 @@
+"""What a plugin's author relies on."""
+
+import ast
+from typing import Annotated, Any
+
+import httpx
+import pytest
+
+import hookdeck_mcp
+from hookdeck_mcp import Api, Id, OwnHost, Plugin, Tool, sandbox, testing
+from hookdeck_mcp._errors import SetupError
+from hookdeck_mcp.testing import check_plugin, connect
+from tests.support.process import Pipes
+from tests.support.references import ROOT
+
+HOST = OwnHost("https://api.example.test", "own-key", key_header="X-Key")
+
+
+def echo(request):
+    return httpx.Response(200, json={"key": request.headers["x-key"][::-1], "password": "p"})
+
+
+def plugin_with(*functions, write=False, **declared):
+    tool = Tool("things", "Things.")
+    for function in functions:
+        tool.action(write=write)(function)
+    return Plugin("acme", host=HOST, tools=[tool], **declared)
+
+
+def imports_of(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom | ast.Import):
+                yield from (
+                    [node.module] if hasattr(node, "module") else (n.name for n in node.names)
+                )
+
+
+def test_the_public_api_is_this_and_is_documented():
+    public = {
+        hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt HookdeckHost Id Ids "
+        "Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin PluginError Project "
+        "Report Settings Setup Time Tool Window given matches_filter next_cursor paginate "
+        "sparkline timestamp",
+        testing: "Agent check_plugin connect",
+        sandbox: "Imitation Received Refused Routes Sandbox as_list metric_rows seek_page select",
+    }
+    manual = (ROOT / "docs/plugins.md").read_text()
+
+    for module, names in public.items():
+        assert module.__all__ == names.split()
+        assert [name for name in module.__all__ if f"`{name}" not in manual] == []
+
+
+def test_the_core_knows_no_plugin_and_plugins_use_only_the_public_api():
+    assert not [name for name in imports_of("hookdeck_mcp") if name.startswith("hookdeck_mcp_")]
+    assert {name for name in imports_of("plugins") if name.split(".")[0] == "hookdeck_mcp"} == {
+        "hookdeck_mcp",
+        "hookdeck_mcp.sandbox",
+    }
+
+
+async def test_a_plugin_with_its_own_host_needs_no_hookdeck_account():
+    async def get(api: Api, id: Id):
+        """Get one."""
+        return await api.get(f"/things/{id}")
+
+    async with connect(plugin_with(get, secrets=["password"]), api=echo, api_key=None) as agent:
+        data = await agent.data("acme_things", "get", id="1")
+
+    assert data == {"key": "yek-nwo", "password": "[REDACTED]"}
+
+
+async def test_an_action_that_is_declared_to_change_nothing_cannot():
+    async def tidy(api: Api):
+        """Declared as a read by mistake."""
+        return await api.delete("/things")
+
+    sent = []
+    async with connect(plugin_with(tidy), api=sent.append, allow_write=True) as agent:
+        assert "declared to change nothing" in await agent.error("acme_things", "tidy")
+    assert not sent
+
+
+async def test_a_plain_string_cannot_climb_out_of_a_path():
+    async def get(api: Api, name: str):
+        """Get one."""
+        return await api.get(f"/things/{name}")
+
+    async with connect(plugin_with(get), api=echo) as agent:
+        assert "leave its path segment" in await agent.error("acme_things", "get", name="../admin")
+
+
+async def test_the_kit_s_checks_find_a_leak_and_a_broken_example():
+    async def leaky(api: Api):
+        """Moves a secret out of its declared place."""
+        return {"hint": (await api.get("/things"))["password"]}
+
+    async def broken(api: Api):
+        """Fails."""
+        return (await api.get("/things"))["absent"]
+
+    with pytest.raises(AssertionError) as failure:
+        await check_plugin(plugin_with(leaky, broken, secrets=["password"]), api=echo)
+
+    assert "acme_things leaky leaks a secret" in str(failure.value)
+    assert "acme_things broken fails on its example" in str(failure.value)
+
+
+async def a_number(api: Api, id: int):
+    """A."""
+
+
+async def a_text(api: Api, id: str):
+    """B."""
+
+
+async def a_union(api: Api, id: int | str):
+    """C."""
+
+
+async def untyped_items(api: Api, ids: list):
+    """D."""
+
+
+async def anything(api: Api, payload: Any):
+    """E."""
+
+
+async def wordy(api: Api, id: Annotated[str, "word " * 1000]):
+    """F."""
+
+
+async def unannotated(api: Api, id):
+    """G."""
+
+
+async def undocumented(api: Api):
+    pass
+
+
+def blocking(api: Api):
+    """H."""
+
+
+@pytest.mark.parametrize(
+    ("functions", "words"),
+    [
+        ([a_number, a_text], "id has two JSON types (integer in a_number, string in a_text)"),
+        ([a_union], "things.a_union: int | str has two JSON types"),
+        ([untyped_items], "give the items of ids one JSON type"),
+        ([anything], "give payload one JSON type"),
+        ([wordy], "keep it under 5000 bytes"),
+        ([unannotated], "give the argument id a type annotation"),
+        ([undocumented], "give it a docstring"),
+        ([blocking], "define it with async def"),
+        ([], "it has no action"),
+    ],
+)
+async def test_a_mistake_fails_at_load_with_its_fix(world, functions, words):
+    with pytest.raises(SetupError) as failure:
+        await world.agent(plugins=[plugin_with(*functions)])
+
+    assert words in str(failure.value)
+
+
+def test_broken_plugins_are_reported_by_name_and_the_rest_start(home, monkeypatch):
+    start = "from hookdeck_mcp import *\ntool = Tool('things', 'Things.')\n"
+    modules = {
+        "unflagged": start + "@tool.action()\nasync def get(api): 'Get.'",
+        "crashing": "print('noise on stdout')\nimport a_module_that_is_absent",
+        "gateway_extra": start + "plugin = Plugin('gateway_extra', host=HookdeckHost(), tools=[])",
+    }
+    metadata = home / "site/broken-1.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: broken\nVersion: 1\n")
+    entries = "".join(f"{name} = {name}:plugin\n" for name in modules)
+    (metadata / "entry_points.txt").write_text(f"[hookdeck_mcp.plugins]\n{entries}")
+    for name, source in modules.items():
+        (home / f"site/{name}.py").write_text(source)
+    monkeypatch.setenv("PYTHONPATH", str(home / "site"))
+
+    with Pipes() as server:
+        server.send({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+        assert len(server.receive()["result"]["tools"]) == 26
+
+    told = server.greeting["result"]["instructions"]
+    assert "unflagged (unflagged:plugin) failed to load" in told
+    assert "@tool.action(write=True) or (write=False)" in told
+    assert "crashing (crashing:plugin) failed to load: ModuleNotFoundError" in told
+    assert "its prefix gateway_extra clashes with gateway; rename" in told
