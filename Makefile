@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+NODE_READY := tests/interop/node_modules/ready
+
+.PHONY: demo test check interop test-install test-live bench generated pins
+
+demo: $(READY)
+	@$(BIN)/python scripts/demo.py
+
+test: $(READY)
+	$(BIN)/pytest -n auto
+
+check: test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+interop: $(READY) $(NODE_READY)
+	$(BIN)/pytest -m interop
+
+test-install: $(READY)
+	$(BIN)/pytest -m install
+
+test-live: $(READY)
+	$(BIN)/pytest -m live -v
+
+bench: $(READY) $(NODE_READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+generated: $(READY)
+	$(BIN)/python scripts/tool_reference.py > docs/tools.md
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/core/test_catalog.py -k snapshot
+
+pins: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		--group dev pyproject.toml -o requirements-dev.txt
+
+$(READY): requirements-dev.txt pyproject.toml $(wildcard plugins/*/pyproject.toml)
+	@echo "Setting up .venv, which takes a minute."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt \
+		-e . -e plugins/gateway -e plugins/outpost
+	@touch $@
+
+$(NODE_READY): tests/interop/package.json
+	cd tests/interop && npm install --no-package-lock --no-audit --no-fund
+	@touch $@

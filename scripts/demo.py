@@ -1,0 +1,96 @@
+"""A real MCP client works through the sandbox's incidents. Arguments replace the command."""
+
+import json
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import anyio
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+from rich.console import Console
+
+from hookdeck_mcp import Json
+from hookdeck_mcp.testing import Agent
+
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def step(title: str) -> None:
+    console.print(f"\n{title}", style="bold")
+
+
+def say(text: str) -> None:
+    console.print(textwrap.indent(text, "    "))
+
+
+async def call(agent: Agent, tool: str, arguments: Json) -> Any:
+    words = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in arguments.items())
+    console.print(f"  > {tool} {' '.join(words)}", style="cyan")
+    return await agent.data(tool, **arguments)
+
+
+def describe(row: Json) -> str:
+    """A finding or a step of a trace, on a line or two."""
+    subjects = (row.get(key) for key in ("source", "connection", "destination"))
+    name = next((s.get("name") or s["id"] for s in subjects if s), row.get("id", ""))
+    keys = ("status", "cause", "reason", "failed", "failed_attempts", "count", "held", "depth")
+    facts = [f"{key} {row[key]}" for key in (*keys, "direction", "trend") if key in row]
+    line = f"{row['kind']:<22} {name:<21} {', '.join(facts)}".rstrip()
+    response = row.get("response", {})
+    detail = response.get("body") or response.get("response_data") or row.get("rules")
+    return f"{line}\n{'':<22} {json.dumps(detail)}" if detail else line
+
+
+async def investigate(agent: Agent, product: str, rows: str, **arguments: Any) -> list[Json]:
+    found: list[Json] = (await call(agent, f"{product}_investigate", arguments))[rows]
+    for row in found:
+        say(describe(row))
+    return found
+
+
+async def gateway(agent: Agent) -> None:
+    step("Event Gateway: what is failing?")
+    worst, *_ = await investigate(agent, "gateway", "findings", action="overview")
+    step("What happened to order ORD-1000?")
+    await investigate(agent, "gateway", "timeline", action="trace", search_term="ORD-1000")
+    step("Is the backlog growing?")
+    await investigate(agent, "gateway", "destinations", action="backlog")
+
+    step("The order service is back. Redeliver what failed, with the calls that it suggests.")
+    plan = await call(agent, **worst["next"])
+    say(f"{plan['estimated_count']} events would be retried.")
+    job = await call(agent, **(await call(agent, **plan["next"]))["next"])
+    say(f"{job['completed_count']} retried, {job['failed_count']} failed.")
+    left = await call(agent, "gateway_events", {"action": "list", "status": "FAILED"})
+    say(f"{len(left['models'])} failed events are left.")
+
+
+async def outpost(agent: Agent) -> None:
+    step("Outpost: which customers are not getting their webhooks?")
+    await call(agent, "hookdeck_projects", {"action": "use", "project_id": "outbound"})
+    worst, *_ = await investigate(agent, "outpost", "findings", action="overview")
+
+    step("Acme's endpoint is back. Retry what it missed.")
+    done = await call(agent, **worst["next"])
+    say(f"{len(done['retried'])} retried, {done['not_reached']} left.")
+    await investigate(agent, "outpost", "destinations", action="trace", id=done["retried"][0])
+
+
+async def main(command: list[str]) -> None:
+    arguments = [*command[1:], "--demo", "--allow-write"]
+    # The server's audit lines would get in the way of the story.
+    transport = StdioTransport(command[0], arguments, dict(os.environ), log_file=Path(os.devnull))
+    async with Client(transport) as client:
+        agent = Agent(client)
+        tools = await agent.tools()
+        console.print(f"Connected to hookdeck-mcp --demo --allow-write: {len(tools)} tools.")
+        for story in (gateway, outpost):
+            if f"{story.__name__}_investigate" in tools:
+                await story(agent)
+
+
+if __name__ == "__main__":
+    anyio.run(main, sys.argv[1:] or [sys.executable, "-m", "hookdeck_mcp"])
