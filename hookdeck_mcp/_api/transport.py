@@ -1,8 +1,6 @@
-"""The one HTTP client, with its retries, pacing and limits. Imported at the first call."""
+"""Sends requests, with retries, pacing and limits. Imported at the first call."""
 
 import logging
-from functools import cached_property
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import anyio
 import httpx
@@ -13,13 +11,12 @@ from hookdeck_mcp import _json
 from hookdeck_mcp._api.endpoint import fingerprint
 from hookdeck_mcp._api.failures import unanswered
 from hookdeck_mcp._api.pacing import Pace, retry_after
+from hookdeck_mcp._api.pool import Pool
 from hookdeck_mcp._api.request import Reply, Request
 from hookdeck_mcp._errors import ApiError
 from hookdeck_mcp._version import VERSION
 
 MAX_RESPONSE_BYTES = 32 * 1024 * 1024
-# httpx's pool does work for every pair of request and connection, so we queue in front of it.
-MAX_CONNECTIONS = 32
 
 _ATTEMPTS = 4
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=4) + tenacity.wait_random(0, 0.1)
@@ -36,26 +33,16 @@ logging.getLogger("httpx").setLevel(logging.WARNING)
 
 class Transport:
     def __init__(self, network: httpx.AsyncBaseTransport | None = None) -> None:
-        self._network = network
-        self._slots = anyio.Semaphore(MAX_CONNECTIONS, fast_acquire=True)
+        self._pool = Pool(network)
         self._paces: LRUCache[tuple[str, str], Pace] = LRUCache(maxsize=4096)
 
-    @cached_property
-    def _client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            transport=self._network,
-            limits=httpx.Limits(max_keepalive_connections=MAX_CONNECTIONS, keepalive_expiry=30),
-            # The client is shared among callers, so it must not remember any of them.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        )
-
     async def aclose(self) -> None:
-        if "_client" in vars(self):
-            await self._client.aclose()
+        await self._pool.aclose()
 
     async def send(self, request: Request, deadline: float) -> Reply:
         """The API's last reply, whatever its status. Raises ApiError when there is none."""
-        exchange = _Exchange(self, request, deadline)
+        key = request.endpoint.url, fingerprint(request.endpoint.key)
+        exchange = _Exchange(self._pool, self._paces.setdefault(key, Pace()), request, deadline)
         with anyio.CancelScope(deadline=deadline):
             try:
                 return await exchange.with_retries()
@@ -71,32 +58,12 @@ class Transport:
                 ) from None
         raise unanswered(request, "timed out", maybe_sent=exchange.under_way)
 
-    def pace_of(self, request: Request) -> Pace:
-        key = request.endpoint.url, fingerprint(request.endpoint.key)
-        return self._paces.setdefault(key, Pace())
-
-    async def once(self, request: Request, exchange: "_Exchange") -> Reply:
-        headers = _HEADERS | dict(request.endpoint.headers)
-        content = None if request.body is None else _json.encode(request.body)
-        if content is not None:
-            headers["Content-Type"] = "application/json"
-        outgoing = httpx.Request(request.method, request.url, headers=headers, content=content)
-        async with self._slots:
-            exchange.under_way = True
-            response = await self._client.send(outgoing, stream=True)
-            try:
-                return Reply(response.status_code, response.headers, await _read(request, response))
-            finally:
-                with anyio.CancelScope(shield=True):
-                    await response.aclose()
-
 
 class _Exchange:
     """One request through its attempts. A write is repeated only if it surely did not happen."""
 
-    def __init__(self, transport: Transport, request: Request, deadline: float) -> None:
-        self._transport, self._request, self._deadline = transport, request, deadline
-        self._pace = transport.pace_of(request)
+    def __init__(self, pool: Pool, pace: Pace, request: Request, deadline: float) -> None:
+        self._pool, self._pace, self._request, self._deadline = pool, pace, request, deadline
         self.under_way = False
 
     async def with_retries(self) -> Reply:
@@ -120,9 +87,25 @@ class _Exchange:
                     status=429,
                 )
             await anyio.sleep(wait)
-        reply = await self._transport.once(self._request, self)
+        reply = await self._send()
         self._pace.observe(reply)
         return reply
+
+    async def _send(self) -> Reply:
+        request = self._request
+        headers = _HEADERS | dict(request.endpoint.headers)
+        content = None if request.body is None else _json.encode(request.body)
+        if content is not None:
+            headers["Content-Type"] = "application/json"
+        outgoing = httpx.Request(request.method, request.url, headers=headers, content=content)
+        async with self._pool.client() as client:
+            self.under_way = True
+            response = await client.send(outgoing, stream=True)
+            try:
+                return Reply(response.status_code, response.headers, await _read(request, response))
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await response.aclose()
 
     def _may_repeat_after(self, error: BaseException) -> bool:
         if self._request.mutates:

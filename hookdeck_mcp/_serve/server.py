@@ -1,6 +1,5 @@
 """Presents a runtime's catalog as a FastMCP server."""
 
-import functools
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -17,6 +16,7 @@ from hookdeck_mcp._call.state import Caller, Session
 from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import ActionError
 from hookdeck_mcp._runtime import Runtime
+from hookdeck_mcp._serve.prompts import TextPrompt
 from hookdeck_mcp._table.catalog import Catalog
 from hookdeck_mcp._table.help import instructions
 from hookdeck_mcp._version import VERSION
@@ -52,7 +52,8 @@ def build_server(
     )
     for product in runtime.products:
         for prompt in product.plugin.prompts:
-            server.prompt(_reworded(prompt, gate), name=f"{product.name}_{prompt.__name__}")
+            name = f"{product.name}_{prompt.__name__}"
+            server.add_prompt(TextPrompt.of(name, prompt, lambda text: gate.catalog().reword(text)))
     return server
 
 
@@ -121,11 +122,3 @@ class _ActionTool(Tool):
     def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
         # FastMCP's own title and tags cost every conversation tokens and tell a model nothing.
         return super().to_mcp_tool(**{"title": None, "_meta": None} | overrides)
-
-
-def _reworded(prompt: Callable[..., str], gate: _Gate) -> Callable[..., Any]:
-    @functools.wraps(prompt)
-    async def render(**arguments: Any) -> str:
-        return gate.catalog().reword(prompt(**arguments))
-
-    return render

@@ -41,7 +41,7 @@ class Entry:
     denied_values: tuple[str, ...] = ()
     """Values of its `bulk_of` argument that are denied."""
 
-    @property
+    @cached_property
     def resource(self) -> str:
         return f"{self.product.name}_{self.tool.name}"
 

@@ -129,6 +129,8 @@ async def test_prompts_name_the_tools_that_this_server_has(world):
         "outpost_customer_health",
     }
     assert "gateway_bulk_read plan" in prompt.messages[0].content.text
+    with pytest.raises(Exception, match="missing a required argument: 'connection'"):
+        await agent.client.get_prompt("gateway_redeliver", {"since": "2h"})
 
 
 async def test_split_tools_let_a_client_allow_reads_alone(world):

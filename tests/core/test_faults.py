@@ -113,6 +113,18 @@ async def test_a_hanging_api_ends_at_the_timeout_and_holds_up_nothing_else(world
     assert "timed out" in finished[1][0]
 
 
+async def test_no_shorter_timeout_cuts_a_slow_reply_off(world):
+    timeouts = []
+
+    async def api(request):
+        timeouts.extend(request.extensions["timeout"].values())
+        return await world.sandbox.handle_async_request(request)
+
+    await (await world.agent(api=api)).data("gateway_sources", **READ)
+
+    assert set(timeouts) == {None}
+
+
 async def test_cancelling_a_call_stops_its_request(world, era):
     agent, stopped = await world.agent(mode=era), anyio.Event()
 
@@ -165,6 +177,15 @@ async def test_a_wait_beyond_the_timeout_is_passed_on(world, reader):
     assert "Try again in 45 s" in await reader.error("gateway_sources", **READ)
     assert "was not sent" in await reader.error("gateway_sources", "list")
     assert len(world.sent) == 1
+
+
+async def test_a_cookie_is_never_sent_back(world, reader):
+    world.answer(READS, httpx.Response(200, json={}, headers={"Set-Cookie": "a=b; Path=/"}))
+
+    for _ in range(2):
+        await reader.data("gateway_sources", **READ)
+
+    assert [request.headers.get("cookie") for request in world.sent] == [None, None]
 
 
 async def test_a_key_does_not_follow_a_redirect(world, reader):

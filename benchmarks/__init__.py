@@ -1,0 +1,1 @@
+"""Ratios against the official server and a bare FastMCP server. See docs/performance.md."""

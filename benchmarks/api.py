@@ -1,0 +1,34 @@
+"""The sandbox on a port, in its own process: `python -m benchmarks.api PORT DELAY`."""
+
+import sys
+
+import anyio
+import uvicorn
+from starlette.types import Message, Receive, Scope, Send
+
+from hookdeck_mcp.sandbox import Sandbox
+from hookdeck_mcp_gateway import plugin
+
+port, delay = int(sys.argv[1]), float(sys.argv[2])
+sandbox = Sandbox([plugin], f"http://127.0.0.1:{port}")
+sandbox.imitations["gateway"].store()
+replies: dict[bytes, list[Message]] = {}
+
+
+async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    """Answers `delay` after a request arrives. A repeated one costs the shared cores nothing."""
+    due, target = anyio.current_time() + delay, scope["raw_path"] + b"?" + scope["query_string"]
+    if target not in replies:
+        messages: list[Message] = []
+
+        async def record(message: Message) -> None:
+            messages.append(message)
+
+        await sandbox(scope, receive, record)
+        replies[target] = messages
+    await anyio.sleep_until(due)
+    for message in replies[target]:
+        await send(message)
+
+
+uvicorn.run(app, port=port, log_level="warning", lifespan="off", timeout_keep_alive=600)
