@@ -40,7 +40,8 @@ def bare(api: str, *arguments: str) -> Launch:
 def official(api: str) -> Launch:
     config = Path.home() / "official.toml"
     config.write_text(
-        "[default]\napi_key = 'sandbox_user_key'\nproject_id = 'tm_prod'\nproject_type = 'Gateway'\n"
+        "[default]\napi_key = 'sandbox_user_key'\n"
+        "project_id = 'tm_prod'\nproject_type = 'Gateway'\n"
     )
     launch: Launch = official_cli(api, "gateway", "mcp", f"--hookdeck-config={config}")
     return launch
