@@ -9,7 +9,7 @@ from hookdeck_mcp._declare.times import Time, Window, timestamp
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
 from hookdeck_mcp._declare.types import Cursor, Id, Ids, Json, Limit, MetricsRange, Offset, Paging
 from hookdeck_mcp._errors import ActionError, ApiError, PluginError
-from hookdeck_mcp._filter_syntax import matches_filter
+from hookdeck_mcp._filter_syntax import check_filter, matches_filter
 from hookdeck_mcp._options import Settings
 from hookdeck_mcp._report import Report, sparkline
 
@@ -41,6 +41,7 @@ __all__ = [
     "Time",
     "Tool",
     "Window",
+    "check_filter",
     "given",
     "matches_filter",
     "next_cursor",

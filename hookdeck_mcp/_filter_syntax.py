@@ -6,6 +6,30 @@ from typing import Any
 
 _ABSENT = object()
 _ORDER = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+# Other query languages' operators, each with what to write instead.
+_FOREIGN = {
+    "$ne": "$neq",
+    "$exists": "$exist",
+    "$nor": "$not with $or",
+    "$contains": "$in",
+    "$startswith": "$startsWith",
+    "$endswith": "$endsWith",
+    **dict.fromkeys(("$regex", "$like"), "$startsWith, $endsWith or $in"),
+}
+
+
+def check_filter(wanted: Any) -> Any:
+    """`wanted`, or a ValueError if it has an operator that would silently match nothing."""
+    pending = [wanted]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict):
+            for key in part.keys() & _FOREIGN:
+                raise ValueError(f"has {key}, which is no operator here; use {_FOREIGN[key]}")
+            pending.extend(part.values())
+        elif isinstance(part, list):
+            pending.extend(part)
+    return wanted
 
 
 def matches_filter(wanted: Any, value: Any) -> bool:

@@ -94,15 +94,19 @@ class Report:
 
     @staticmethod
     def history(window: Window, points: Iterable[tuple[str, float]]) -> Json:
-        """When something `began` and its `trend`, from (time bucket, count) pairs."""
+        """When something `began`, its `latest` bucket and its `trend`, from (time, count) pairs."""
         points = [point for point in points if point[1]]
         if not points:
             return {}
         series = window.series(points)
         # What shows in the first two buckets, of which one is partial, may predate the window.
         key = "began_by" if any(series[:2]) else "began"
-        first = min(parse_time(time) for time, _ in points)
-        return {key: Report.time(first), "trend": sparkline(series)}
+        times = sorted(parse_time(time) for time, _ in points)
+        return {
+            key: Report.time(times[0]),
+            "latest": Report.time(times[-1]),
+            "trend": sparkline(series),
+        }
 
     def finish(self, answer: Json, key: str, ranked: Sequence[Json], room: int) -> Json:
         """`answer` with as many of the ranked rows under `key` as `room` bytes hold.

@@ -1,8 +1,10 @@
 """The official CLI's `config.toml`. Its keys and profile names ignore letter case."""
 
 import os
+import re
 import tempfile
 import tomllib
+import unicodedata
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,10 +49,13 @@ class ConfigFile:
         return cls(Path(home, "hookdeck", "config.toml"), options.profile)
 
     def read(self) -> Profile:
+        text = self._text()
         try:
-            top = tomllib.loads(self._text())
+            top = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise ActionError(f"{self.path} is not valid TOML: {error}. Correct it.") from None
+            raise ActionError(
+                f"{self.path} is not valid TOML: {error}.{_culprit(text, str(error))} Correct it."
+            ) from None
         name = self.profile or self._first((top, "profile")) or "default"
         table = top.get(_spelling(top, name))
         own = table if isinstance(table, dict) else {}
@@ -124,6 +129,17 @@ class ConfigFile:
             if value.strip():
                 return value.strip()
         return ""
+
+
+def _culprit(text: str, error: str) -> str:
+    """Names the character at the error if it is one that an editor hides, or disguises."""
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        line = text.split("\n")[int(place[1]) - 1].removesuffix("\r")
+        found = line[int(place[2]) - 1 :][:1]
+        if not (found.isascii() and found.isprintable()):
+            name = unicodedata.name(found, "control character").lower()
+            return f" There it has a {name} (U+{ord(found):04X})."
+    return ""
 
 
 def _spelling(table: Mapping[str, Any], key: str) -> str:

@@ -127,7 +127,8 @@ def _convert(shape: Shape, raw: Any, name: str) -> Any:
         checked = (check_value(shape.item, item, f"{name}[{i}]") for i, item in enumerate(items))
         return [item for item in checked if item is not None]
     if shape.kind == "object":
-        return _as_object(shape, _decoded(raw) if isinstance(raw, str) else raw, name)
+        is_json = isinstance(raw, str) and raw.lstrip().startswith(("{", "["))
+        return _as_object(shape, _decoded(raw) if is_json else raw, name)
     value = _as_scalar(shape.kind, raw[0] if isinstance(raw, list) and len(raw) == 1 else raw)
     return _as_choice(shape.choices, value) if shape.choices else value
 
@@ -155,7 +156,7 @@ def _as_object(shape: Shape, value: Any, name: str) -> Json | None:
     if _is_blank(value):
         return None
     if not isinstance(value, dict):
-        raise ValueError("must be a JSON object")
+        raise ValueError(f"must be a JSON object. {shape.arg.doc}".rstrip(". "))
     if shape.fields is not None:
         return check_fields(shape.fields, value, f"{name}.")
     if shape.item is None or shape.item.kind == "any":

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
+from hookdeck_mcp._account.credentials import SignedOutError
 from hookdeck_mcp._call.state import Caller
 from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._errors import ActionError
@@ -42,7 +43,12 @@ async def _hookdeck(runtime: Runtime, products: list[Product]) -> AsyncIterator[
         subject = "project"
         project = await runtime.account.project(call, credential)
     except ActionError as error:
-        yield Check(subject, str(error), passed=False)
+        # Whoever runs a product on their own host may have no Hookdeck account at all.
+        if isinstance(error, SignedOutError) and len(products) < len(runtime.products):
+            names = " and ".join(product.name for product in products)
+            yield Check(subject, f"none for Hookdeck, which only the {names} tools need")
+        else:
+            yield Check(subject, str(error), passed=False)
         return
     kind = project and project.kind
     yield Check(subject, f"{project.label}, {project.type}" if project else "unknown to this key")

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any
 
 from hookdeck_mcp._declare.arg import Arg
@@ -70,6 +70,11 @@ class Window:
                 f"The time range starts ({timestamp(self.start)}) after it ends "
                 f"({timestamp(self.end)}). A duration such as 2h means two hours ago."
             )
+        if self.start == self.end and self.start.time() == time.min:
+            raise ActionError(
+                "The time range is empty: a date means the midnight at its beginning. To cover "
+                "that day, end the range on the next."
+            )
 
     @classmethod
     def between(cls, start: datetime | None, end: datetime | None) -> "Window":
@@ -97,7 +102,7 @@ class Window:
         first = math.floor(self.start.timestamp() / self.step.total_seconds())
         last = math.floor(self.end.timestamp() / self.step.total_seconds())
         values = [0.0] * (last - first + 1)
-        for time, value in points:
-            bucket = math.floor(parse_time(time).timestamp() / self.step.total_seconds())
+        for moment, value in points:
+            bucket = math.floor(parse_time(moment).timestamp() / self.step.total_seconds())
             values[min(max(bucket, first), last) - first] += value
         return values

@@ -42,6 +42,8 @@ class Impact:
 
     current: Json | None
     dependents: Json = field(default_factory=dict)
+    merged: Sequence[str] = ()
+    """Fields that the API merges a write into, key by key, where a null removes a key."""
 
 
 @dataclass(frozen=True, eq=False)

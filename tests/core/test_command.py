@@ -124,6 +124,15 @@ def test_doctor_says_what_works_and_what_does_not(run, loopback, monkeypatch):
     assert (code, "HTTP 401" in out, "revoked_key" in out) == (1, True, False)
 
 
+def test_doctor_asks_no_hookdeck_account_of_a_self_hosted_outpost(run, loopback, monkeypatch):
+    monkeypatch.delenv("HOOKDECK_API_KEY", raising=False)
+    assert run("doctor")[0] == 1
+
+    monkeypatch.setenv("HOOKDECK_OUTPOST_URL", f"{loopback.url}/outpost")
+    monkeypatch.setenv("HOOKDECK_OUTPOST_API_KEY", "sandbox_admin_key")
+    assert run("doctor")[0] == 0
+
+
 def test_login_saves_a_profile_that_wins_over_the_variable_when_named(run, loopback, monkeypatch):
     loopback.sandbox.platform.login_claimed = True
 

@@ -66,6 +66,8 @@ async def test_every_spelling_gives_the_same_account(world, start, file, text):
     ("content", "words"),
     [
         (CLEAN.replace("'sandbox_user_key'", "sandbox_user_key").encode(), "not valid TOML"),
+        (CLEAN.replace("= ", "=\N{NO-BREAK SPACE}").encode(), "no-break space (U+00A0)"),
+        (CLEAN.replace("'", "\N{LEFT SINGLE QUOTATION MARK}").encode(), "quotation mark"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("'sandbox_user_key'", "12").encode(), "must be text"),
         (CLEAN.replace("sandbox_user_key", "${KEY}").encode(), "unexpanded"),

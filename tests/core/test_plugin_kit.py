@@ -40,8 +40,8 @@ def test_the_public_api_is_this_and_is_documented():
     public = {
         hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt HookdeckHost Id Ids "
         "Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin PluginError Project "
-        "Report Settings Setup Time Tool Window given matches_filter next_cursor paginate "
-        "sparkline timestamp",
+        "Report Settings Setup Time Tool Window check_filter given matches_filter next_cursor "
+        "paginate sparkline timestamp",
         testing: "Agent check_plugin connect",
         sandbox: "Imitation Received Refused Routes Sandbox as_list metric_rows seek_page select",
     }

@@ -80,7 +80,7 @@ async def test_an_error_that_echoes_a_secret_is_masked(world, writer):
     world.answer("POST /sources", echo)
 
     message = await writer.error(
-        "gateway_sources", "create", name="a", config={"auth": {"api_key": MARKER}}
+        "gateway_sources", "create", name="a", type="GITLAB", config={"auth": {"api_key": MARKER}}
     )
     assert "bad value [REDACTED]; Bearer [REDACTED]" in message
     assert MARKER not in message

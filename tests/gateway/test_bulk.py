@@ -105,3 +105,17 @@ async def test_a_read_only_plan_says_what_running_it_takes(reader):
     assert "next" not in plan["data"]
     assert len(plan["data"]["sample"]) == 3
     assert "--allow-write" in plan["meta"]["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("operation", "query", "words"),
+    [
+        ("events_retry", {"connection_id": "archive"}, "successful events again"),
+        ("events_cancel", {"connection_id": "archive"}, "Only pending events"),
+        ("ignored_events_retry", {"cause": "FILTERED"}, "ignored again"),
+    ],
+)
+async def test_a_plan_says_where_its_count_misleads(writer, operation, query, words):
+    result = await writer.result("gateway_bulk", "plan", operation=operation, query=query)
+
+    assert words in " ".join(result["meta"]["notes"])

@@ -64,6 +64,7 @@ async def test_one_of_two_rules_of_a_type_is_chosen_by_index(world, writer):
         ({"destination_id": "vip"}, "does not apply"),
         ({"rules": [{"type": "retry", "cuont": 3}]}, "Did you mean count?"),
         ({"rules": [{"type": "throttle"}]}, "must be one of"),
+        ({"rules": [{"type": "filter", "body": {"a": {"$ne": 1}}}]}, "use $neq"),
         ({"clear": ["rules.delay"]}, "there is no rules.delay"),
         ({"clear": ["name"]}, "clear takes only"),
         ({"clear": ["description"], "description": "new"}, "both given and in clear"),
@@ -196,6 +197,7 @@ async def test_a_dry_run_shows_the_change_and_what_depends_on_it(writer):
     )
     delete = await writer.data("gateway_sources", "delete", id="stripe", dry_run="true")
 
+    assert update["changes"] == ["config.auth.token", "config.http_method"]
     assert update["after"]["config"]["http_method"] == "PUT"
     assert update["before"]["config"]["auth"] == update["after"]["config"]["auth"]
     assert update["after"]["config"]["auth"] == {"token": "[REDACTED]"}
@@ -249,3 +251,51 @@ async def test_a_replay_makes_a_new_event_on_the_same_connection(writer):
 
     assert event["webhook_id"] == original["webhook_id"]
     assert event["request_id"] != original["request_id"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "id", "auth", "words"),
+    [
+        ("sources", "stripe", {"secret": "new"}, "Valid: webhook_secret_key"),
+        ("destinations", "orders", {"bearer_token": "new"}, "Valid: token."),
+        ("destinations", "vip", {"token": "new"}, "needs an auth_type"),
+    ],
+)
+async def test_a_secret_that_would_not_take_effect_is_refused(world, writer, tool, id, auth, words):
+    assert words in await writer.error(f"gateway_{tool}", "update", id=id, config={"auth": auth})
+    assert not world.writes
+
+
+async def test_a_deduplicate_rule_includes_or_excludes(world, writer):
+    connection = world.gateway().get("connections", "web_orders")
+    rule = {"type": "deduplicate", "window": 1000}
+    connection["rules"] = [rule | {"include_fields": ["body.id"]}]
+    change = rule | {"exclude_fields": ["body.time"]}
+
+    await writer.data("gateway_connections", "update", id="orders", rules=[change])
+
+    assert connection["rules"] == [change]
+
+
+@pytest.mark.parametrize(
+    ("sent", "stored"),
+    [
+        ("web_orders", ["web_orders"]),
+        ("orders, vip", ["web_orders", "web_vip"]),
+        ('["orders"]', ["web_orders"]),
+        ("orders*", "orders*"),
+        (["*"], "*"),
+    ],
+)
+async def test_a_trigger_s_scope_is_a_pattern_or_ids(world, writer, sent, stored):
+    await writer.data(
+        "gateway_issue_triggers", "update", id="failures", configs={"connections": sent}
+    )
+
+    assert world.gateway().get("issue-triggers", "it_failures")["configs"]["connections"] == stored
+
+
+async def test_a_channel_is_not_switched_off_with_false(writer):
+    assert "use clear" in await writer.error(
+        "gateway_issue_triggers", "update", id="failures", channels={"email": False}
+    )

@@ -1,6 +1,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 
 from hookdeck_mcp_gateway.sandbox import saving
@@ -106,6 +107,10 @@ async def test_failures_are_counted_and_ranked_without_an_issue(stage):
     began = datetime.now(UTC) - datetime.fromisoformat(findings[1]["began"])
     assert timedelta(minutes=39) < began < timedelta(minutes=41)
     assert (findings[0]["trend"][-1], findings[1]["trend"][-1]) != ("▁", "▁")
+    lasted = datetime.fromisoformat(findings[1]["latest"]) - datetime.fromisoformat(
+        findings[1]["began"]
+    )
+    assert lasted == timedelta(minutes=9)
     assert findings[1]["trend"].endswith("▁▁▁▁")
     assert findings[1]["response"]["body"] == "token expired"
 
@@ -253,3 +258,77 @@ async def test_a_large_project_is_ranked_and_says_what_it_left_out(world, stage)
     assert answers["overview"]["left_out"]["delivery_failures"] == 200 - len(failures)
     assert answers["trace"]["left_out"]["delivery"] == 201 - len(answers["trace"]["timeline"])
     assert answers["backlog"]["waiting"] == len(store.all("events", status="QUEUED"))
+
+
+async def test_events_from_before_the_window_that_still_retry_are_a_finding(stage):
+    stage.connect("crm", {"type": "retry", "strategy": "linear", "interval": 1.8e6, "count": 9})
+    stage.fail("crm", 200, status=500, body="down")
+    stage.send_each_minute(120, until=70)
+
+    (finding,) = (await stage.investigate())["findings"]
+
+    assert (finding["cause"], finding["retrying"], finding["of_events"]) == ("HTTP 500", 50, 50)
+    assert ("began_by" in finding, finding["response"]["body"]) == (True, "down")
+
+
+async def test_events_whose_last_retry_failed_in_the_window_can_be_recovered(stage):
+    stage.connect("crm", {"type": "retry", "strategy": "linear", "interval": 6e6, "count": 1})
+    stage.fail("crm", 200, until=1, status=500)
+    stage.send_each_minute(130, until=120)
+
+    (finding,) = (await stage.investigate())["findings"]
+    await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])
+
+    assert (finding["failed"], finding["failed_earlier"]) == (0, 10)
+    assert stage.statuses() == ["SUCCESSFUL"] * 10
+
+
+async def test_what_an_outage_left_before_the_window_is_not_forgotten(stage):
+    stage.connect("crm")
+    stage.fail("crm", 180, until=0, status=503)
+    stage.send_each_minute(180)
+
+    (finding,) = (await stage.investigate())["findings"]
+    await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])
+
+    assert (finding["failed"], finding["failed_earlier"]) == (60, 120)
+    assert (await stage.investigate())["failed_earlier"] == stage.statuses().count("FAILED") == 120
+
+
+async def test_a_disabled_connection_names_the_end_that_is_disabled_with_it(stage):
+    stage.connect("crm")
+    await stage.agent.data("gateway_destinations", "disable", id="crm")
+
+    (finding,) = (await stage.investigate())["findings"]
+
+    assert (finding["kind"], finding["also_disabled"]) == ("disabled_connection", ["destination"])
+
+
+async def test_samples_that_must_be_searched_for_stay_within_the_requests(world, reader):
+    store = world.gateway()
+    for number, event in enumerate(store.all("events", status="FAILED")):
+        event["response_status"] = 500 + number % 3
+    await reader.data("gateway_sources", "list")
+    world.answer("GET /events", 403, times=1)
+    attempts = [{"id": "atm_0300", "status": "FAILED"}]
+    world.answer("GET /attempts", httpx.Response(200, json={"models": attempts}))
+    world.forget_requests()
+
+    findings = of_kind(await reader.data("gateway_investigate", "overview"), "delivery_failures")
+
+    assert findings[0]["response"]["attempt_id"] == "atm_0300"
+    assert len(world.sent) <= 20
+
+
+async def test_a_delay_rule_is_not_taken_for_a_failure(stage):
+    stage.connect("crm", {"type": "delay", "delay": 600_000})
+    stage.fail("crm", 30, 29, status=500)
+    stage.send_each_minute(50)
+
+    (row,) = (await stage.investigate("backlog"))["destinations"]
+
+    assert (row["depth"], row["reason"]) == (10, "delayed")
+
+
+async def test_tracing_an_order_number_as_an_id_points_to_the_search(reader):
+    assert "search_term" in await reader.error("gateway_investigate", "trace", id="ORD-1000")

@@ -90,6 +90,22 @@ async def test_a_payload_is_not_taken_for_a_secret(managed):
             "Only a webhook",
         ),
         ("events", {"action": "list", "time_after": "1h", "time_before": "2h"}, "after it ends"),
+        (
+            "events",
+            {"action": "list", "time_after": "2026-03-01", "time_before": "2026-03-01"},
+            "a date means the midnight",
+        ),
+        ("destinations", {"action": "update", "filter": {"total": 1}, **ORDERS}, "under data"),
+        (
+            "destinations",
+            {"action": "update", "filter": {"data": {"a": {"$exists": True}}}, **ORDERS},
+            "use $exist",
+        ),
+        (
+            "destinations",
+            {"action": "rotate_secret", "previous_secret_invalid_at": "1h", **ORDERS},
+            "Write +1h",
+        ),
         ("metrics", {"action": "events", "filters": {"status": "failed"}}, "only to attempts"),
         ("config", {"action": "set"}, "at least one"),
         ("config", {"action": "get", "key": "TOPIC"}, "These exist: TOPICS"),
@@ -217,3 +233,14 @@ async def test_a_new_customer_subscribes_with_a_webhook_and_a_queue(world, manag
         ("invoice.paid", "aws_sqs", "success"),
     ]
     assert contract_faults(world.sent) == []
+
+
+async def test_a_dry_run_shows_the_keys_that_an_update_keeps(managed):
+    queue = {"tenant_id": "acme", "id": "des_acme_invoices"}
+
+    preview = await managed.data(
+        "outpost_destinations", "update", **queue, config={"exchange": "new"}, dry_run=True
+    )
+
+    assert preview["changes"] == ["config.exchange"]
+    assert preview["after"]["config"] == preview["before"]["config"] | {"exchange": "new"}

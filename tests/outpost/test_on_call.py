@@ -168,3 +168,11 @@ async def test_nothing_is_retried_when_it_cannot_go_right(world, managed, argume
 
     assert words in await managed.error("outpost_events", "retry_failed", **arguments)
     assert not world.writes
+
+
+async def test_a_destination_that_delivers_again_is_told_from_one_that_fails(world, managed):
+    add_customer(world.outpost(), "down", failures=3)
+
+    for tenant, kind in (("acme", "recovered"), ("down", "failing")):
+        answer = await managed.data("outpost_investigate", "tenant", id=tenant)
+        assert (answer["status"], answer["destinations"][0]["kind"]) == ("problems", kind)

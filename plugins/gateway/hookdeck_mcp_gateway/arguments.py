@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from hookdeck_mcp import Arg, Id, Json, Limit, Paging, Time
+from hookdeck_mcp import Arg, Id, Json, Limit, Paging, Time, check_filter
 from hookdeck_mcp_gateway.names import MAX_PAGE, SEVERAL, Connection
 
 RARE = Arg(rare=True)
@@ -36,6 +36,7 @@ def _payload_filter(value: Any) -> str | None:
         raise ValueError(
             'must be a JSON object such as {"order_id":1}; for plain text use search_term'
         )
+    check_filter(parsed)
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 

@@ -18,6 +18,8 @@ from hookdeck_mcp_gateway.arguments import (
 )
 from hookdeck_mcp_gateway.names import SEVERAL, Connections, Destinations, Sources
 
+PENDING = ["SCHEDULED", "QUEUED", "HOLD"]
+
 Include = Annotated[Literal["data"], Arg("Add each row's payload.", rare=True)]
 
 

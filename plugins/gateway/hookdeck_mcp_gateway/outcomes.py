@@ -11,6 +11,8 @@ async def switch(api: Api, path: str, verb: str) -> Json:
         api.note(f"The API accepted {verb}, but {field} shows that it has not taken effect.")
     elif verb == "enable" and record.get("paused_at"):
         api.note("It is enabled, but still paused.")
+    elif verb == "enable" and path.startswith(("/sources", "/destinations")):
+        api.note("Its connections may still be disabled: gateway_connections list disabled=true.")
     elif verb == "unpause" and record.get("disabled_at"):
         api.note("It is unpaused, but still disabled, so it gets no events.")
     return record

@@ -9,7 +9,8 @@ A connection's rules, by type. Filter, transform and deduplicate run in list ord
 {"type":"transform","transformation_id":ID_OR_NAME}
 {"type":"delay","delay":MS}
 {"type":"deduplicate","window":MS (1000-3600000),"include_fields":["body.id"]} or exclude_fields
-Editing: each rule given is merged field by field into the stored rule of its type, or appended. \
+Editing: each rule given sets its fields in the stored rule of its type, or is appended. A field \
+is set whole, so to add a condition to a filter's body, repeat those that should stay. \
 Other rules and the order stay. Where a type occurs twice, add "index" (its place in the list, \
 from 0); an index past the end appends. clear=["rules.retry"] removes one rule, \
 clear=["rules.filter.headers"] one field. To reorder or replace all, give clear=["rules"] with \

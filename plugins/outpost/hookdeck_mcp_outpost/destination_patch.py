@@ -4,12 +4,24 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
-from hookdeck_mcp import ActionError, Api, Arg, Json, given
+from pydantic import AfterValidator
+
+from hookdeck_mcp import ActionError, Api, Arg, Json, check_filter, given
 from hookdeck_mcp_outpost.arguments import Strings, Topics
 from hookdeck_mcp_outpost.destination_fields import TypeFields, custom_headers
 
-_MAPS = ("config", "credentials", "metadata", "delivery_metadata")
+MERGED = ("config", "credentials", "metadata", "delivery_metadata")
 _HEADER = "config.custom_headers."
+_EVENT_PARTS = ("id", "topic", "time", "metadata", "data")
+
+
+def _event_filter(filter: Json) -> Json:
+    if any(key not in _EVENT_PARTS and not key.startswith("$") for key in check_filter(filter)):
+        raise ValueError(
+            f"would match no event: its top-level keys are {', '.join(_EVENT_PARTS)}. Put "
+            'conditions on the payload under data, as in {"data":{"total":100}}'
+        )
+    return filter
 
 
 class Fields(TypedDict, total=False):
@@ -24,6 +36,7 @@ class Fields(TypedDict, total=False):
     credentials: Annotated[Strings, Arg(example={"secret": "whsec_0123456789abcdef"})]
     filter: Annotated[
         Json,
+        AfterValidator(_event_filter),
         Arg("The whole filter: outpost_help topic=filters.", example={"data": {"currency": "EUR"}}),
     ]
     metadata: Strings
@@ -40,7 +53,7 @@ async def patch_for(api: Api, stored: Json, fields: Fields, clear: Sequence[str]
     patch = _removals(stored, [path for path in clear if not path.startswith(_HEADER)])
     for name, value in changes.items():
         if value:
-            patch[name] = (patch.get(name) or {}) | value if name in _MAPS else value
+            patch[name] = (patch.get(name) or {}) | value if name in MERGED else value
     gone = [path.removeprefix(_HEADER) for path in clear if path.startswith(_HEADER)]
     if gone or changes.get("config", {}).get("custom_headers"):
         kept = {} if "config.custom_headers" in clear else custom_headers(stored["config"])
@@ -62,7 +75,7 @@ def _removals(stored: Json, clear: Sequence[str]) -> Json:
             patch[name] = {}
         elif path in ("metadata", "delivery_metadata"):
             patch[name] = dict.fromkeys(stored.get(name) or {})
-        elif name in _MAPS and key in (stored.get(name) or {}):
+        elif name in MERGED and key in (stored.get(name) or {}):
             patch.setdefault(name, {})[key] = None
         else:
             raise ActionError(

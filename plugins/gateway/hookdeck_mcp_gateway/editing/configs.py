@@ -11,7 +11,7 @@ from pydantic import Field
 
 from hookdeck_mcp import ActionError, Api, Json, given
 from hookdeck_mcp_gateway.arguments import Code
-from hookdeck_mcp_gateway.editing import merging
+from hookdeck_mcp_gateway.editing import auth, merging
 from hookdeck_mcp_gateway.names import named
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -68,8 +68,11 @@ _FOREIGN_KEYS = {
 }
 
 
-def new_config(config: Mapping[str, Any] | None) -> Json | None:
-    return _with_auth(merging.merged({}, config)) or None
+def new(path: str, **fields: Any) -> Json:
+    """The body of a new record, from its name, type, description and config."""
+    config = merging.merged({}, fields.get("config"))
+    config = auth.completed(path, fields.get("type"), config, config.get("auth", {}))
+    return given(**fields | {"config": config or None})
 
 
 async def update(api: Api, path: str, id: str, clear: Sequence[str], **fields: Any) -> Json:
@@ -78,7 +81,7 @@ async def update(api: Api, path: str, id: str, clear: Sequence[str], **fields: A
     body = given(name=fields["name"]) | merging.described(fields["description"], clear)
     if fields["type"] or fields["config"] or merging.paths_under("config", clear):
         stored = await api.get(f"{path}/{id}", include="config.auth")
-        body |= _edited(stored, fields["type"], fields["config"], clear)
+        body |= _edited(path, stored, fields["type"], fields["config"], clear)
     result: Json = await api.put(f"{path}/{id}", merging.require_change(body))
     return result
 
@@ -88,18 +91,18 @@ async def upsert(api: Api, path: str, name: str, **fields: Any) -> Json:
     if existing := await named(api, path, name):
         stored = await api.get(f"{path}/{existing[0]['id']}", include="config.auth")
         body = given(name=name, description=fields["description"] or stored.get("description"))
-        body |= _edited(stored, fields["type"], fields["config"], ())
+        body |= _edited(path, stored, fields["type"], fields["config"], ())
     else:
-        body = given(name=name, **fields | {"config": new_config(fields["config"])})
+        body = new(path, name=name, **fields)
     result: Json = await api.put(path, body)
     return result
 
 
 def _edited(
-    stored: Json, type: str | None, changes: Mapping[str, Any] | None, clear: Sequence[str]
+    path: str, stored: Json, type: str | None, changes: Json | None, clear: Sequence[str]
 ) -> Json:
     type, changes = type or stored["type"], changes or {}
-    cleared = [path.split(".")[1:] for path in merging.paths_under("config", clear)]
+    cleared = [name.split(".")[1:] for name in merging.paths_under("config", clear)]
     clears_auth = any([key] in cleared for key in _AUTH_KEYS)
     fresh_auth = clears_auth or _auth_changes_kind(stored, type, changes)
     dropped = (*_FOREIGN_KEYS.get(type, ()), *(_AUTH_KEYS if fresh_auth else ()))
@@ -114,7 +117,7 @@ def _edited(
     for keys in cleared:
         if keys not in (["auth"], ["auth_type"]):
             config = merging.without(config, keys, ".".join(["config", *keys]))
-    config = _with_auth(merging.merged(config, changes))
+    config = auth.completed(path, type, merging.merged(config, changes), changes.get("auth", {}))
 
     # If the API merges, only a null removes a value. It replaces whatever lies deeper.
     gone = {keys[0] for keys in cleared} | (
@@ -142,13 +145,3 @@ def _auth_changes_kind(stored: Json, type: str, changes: Mapping[str, Any]) -> b
             'config.auth for the new type, or clear=["config.auth"].'
         )
     return new_provider
-
-
-def _with_auth(config: Json) -> Json:
-    if config.get("auth_type") and not config.get("auth"):
-        if config["auth_type"] not in ("HOOKDECK_SIGNATURE", "AWS_SNS"):
-            raise ActionError(
-                "Nothing was changed: auth_type needs its config.auth. See gateway_help topic=auth."
-            )
-        return config | {"auth": {}}
-    return config

@@ -1,9 +1,8 @@
 """What a dry run would touch."""
 
 from hookdeck_mcp import Api, Impact, Json, Report, next_cursor
+from hookdeck_mcp_gateway.filters import PENDING
 from hookdeck_mcp_gateway.names import MAX_PAGE, full_name, named
-
-PENDING = ["SCHEDULED", "QUEUED", "HOLD"]
 
 
 async def current(api: Api, path: str, arguments: Json, **query: str) -> Json | None:

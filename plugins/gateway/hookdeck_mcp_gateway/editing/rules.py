@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 
 from pydantic import AfterValidator, Field
 
-from hookdeck_mcp import ActionError, Api, Arg, Json
+from hookdeck_mcp import ActionError, Api, Arg, Json, check_filter
 from hookdeck_mcp_gateway.arguments import Name
 from hookdeck_mcp_gateway.editing import merging
 from hookdeck_mcp_gateway.names import Transformation, named
@@ -16,10 +16,10 @@ def _filter_part(value: Any) -> Any:
     """An object sent as text would be matched as that text, and so never match."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
-            return json.loads(value)
+            value = json.loads(value)
         except (ValueError, RecursionError):
             raise ValueError("is not valid JSON") from None
-    return value
+    return check_filter(value)
 
 
 def _status_codes(code: str) -> str:
@@ -78,11 +78,18 @@ _SHAPES: dict[str, Any] = {
     "deduplicate": _Deduplicate,
 }
 
+# A rule has one of each pair.
+_INSTEAD_OF = {
+    "transformation": "transformation_id",
+    "include_fields": "exclude_fields",
+    "exclude_fields": "include_fields",
+}
+
 Rules = Annotated[
     list[Json],
     Arg(
-        "Each is merged into the rule of its type, or appended; other rules stay. Shapes: "
-        "gateway_help topic=rules.",
+        "Each sets its fields, whole, in the rule of its type, or is appended; other rules stay. "
+        "Shapes: gateway_help topic=rules.",
         example=[{"type": "delay", "delay": 1000}],
     ),
 ]
@@ -136,8 +143,8 @@ def edited(stored: Sequence[Json], changes: Sequence[Json], clear: Sequence[str]
             raise ActionError(
                 f"The rule at index {position} is a {kept['type']} rule. {_listed(stored)}"
             )
-        # A transform rule names one transformation, by id or inline.
-        rules[position] = fields if change["type"] == "transform" else kept | fields
+        displaced = {_INSTEAD_OF.get(name) for name in fields}
+        rules[position] = {name: v for name, v in kept.items() if name not in displaced} | fields
     return [rule for rule in rules if rule]
 
 

@@ -6,15 +6,17 @@ from datetime import datetime
 from typing import Any
 
 from hookdeck_mcp import Api, Json, Report, Window, given, sparkline
+from hookdeck_mcp_gateway.filters import PENDING
 from hookdeck_mcp_gateway.investigation import evidence
-from hookdeck_mcp_gateway.investigation.evidence import by_id, label
+from hookdeck_mcp_gateway.investigation.evidence import by_id, cause_of, label
 from hookdeck_mcp_gateway.names import MAX_PAGE
 
 ROOM = 2500
 _DETAILED = 6
-_WAITING = ["HOLD", "QUEUED", "SCHEDULED"]
 # A depth that moved by less than this share is steady.
 _NOISE = 0.1
+# Fewer failed attempts than this share do not explain a queue.
+_FAILING = 0.1
 
 
 class Backlog:
@@ -29,10 +31,10 @@ class Backlog:
             waiting_events=report.metrics(
                 "waiting_events",
                 "/metrics/events",
-                date_range=evidence.since_long_ago(self._window),
+                date_range=evidence.month_before(self._window.end),
                 measures=["count"],
-                dimensions=["destination_id", "status"],
-                filters={"status": _WAITING},
+                dimensions=["destination_id", "status", "response_status", "error_code"],
+                filters={"status": PENDING},
             ),
             failed_attempts=report.metrics(
                 "failed_attempts",
@@ -81,7 +83,7 @@ class Backlog:
             f"oldest_{id}": self._api.get(
                 "/events",
                 destination_id=id,
-                status=_WAITING,
+                status=PENDING,
                 order_by="created_at",
                 dir="asc",
                 limit=1,
@@ -128,6 +130,15 @@ class Backlog:
             (row for row in found["failed_attempts"] or () if row["destination_id"] == id), {}
         )
         policy = (destination.get("config") or {}).get("delivery_policy") or {}
+        retrying = sum(
+            row["count"]
+            for row in found["waiting_events"]
+            if row["destination_id"] == id and row["status"] == "SCHEDULED" and cause_of(row)
+        )
+        failing = {
+            "SCHEDULED": retrying * 2 >= waiting["SCHEDULED"],
+            "QUEUED": (tried.get("failed_count") or 0) > (tried.get("count") or 0) * _FAILING,
+        }
         for status, _ in waiting.most_common():
             if status == "HOLD" and paused:
                 return {
@@ -143,11 +154,18 @@ class Backlog:
                     else "by group",
                     "next": api.suggest("destinations.get", id=id),
                 }
-            if status != "HOLD" and tried.get("failed_count"):
+            if failing.get(status):
                 return {
                     "reason": "failing",
-                    "failed_attempts": f"{tried['failed_count']:.0f} of {tried['count']:.0f}",
+                    "failed_attempts": f"{tried['failed_count']:.0f} of {tried['count']:.0f}"
+                    if tried
+                    else None,
                     "next": api.suggest("investigate.overview", destination_id=id),
+                }
+            if status == "SCHEDULED":  # For later, and not because of a failure: a delay rule.
+                return {
+                    "reason": "delayed",
+                    "next": api.suggest("connections.list", destination_id=id),
                 }
         return {
             "reason": "unknown",

@@ -1,17 +1,15 @@
 """What the three investigations all look up, and how they word it."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from hookdeck_mcp import Api, Json, Report, Window, given
 from hookdeck_mcp_gateway.names import MAX_PAGE, full_name
 
-# How far back to count events that are still waiting. They may be much older than the window.
-_LONGEST_WAIT = timedelta(days=30)
 
-
-def since_long_ago(window: Window, less: timedelta = timedelta()) -> Json:
-    return Window(min(window.start, window.end - _LONGEST_WAIT), window.end - less).bounds()
+def month_before(end: datetime) -> Json:
+    """Metrics count events by their creation, and undelivered ones may be very old."""
+    return Window(end - timedelta(days=30), end - timedelta(milliseconds=1)).bounds()
 
 
 def cause_of(record: Json) -> str | None:

@@ -42,7 +42,16 @@ class Overview:
         if survey.found["events"] is not None:
             answer["events"] = dict(_totals(survey.rows("events"), "status"))
             if not answer["events"]:
-                self._api.note("No event was created in this window.")
+                self._api.note(
+                    "No event was created in this window. gateway_requests list shows whether "
+                    "requests came and were ignored."
+                )
+        if survey.failed_earlier:
+            answer["failed_earlier"] = survey.failed_earlier
+            self._api.note(
+                "failed_earlier counts failed events from the 30 days before the window. To "
+                "recover those too, call again with an earlier since."
+            )
         answer = survey.report.finish(answer, "findings", rows, ROOM)
         if "left_out" in answer:
             self._api.note(
@@ -52,13 +61,15 @@ class Overview:
 
     def _failures(self) -> Iterator[Finding]:
         totals = _totals(self._survey.rows("events"), "webhook_id")
+        for group in self._survey.failures:
+            totals[group.connection_id] += group.retrying_earlier
         # A truncated trend would put the beginning in the wrong place.
         buckets = [] if "trend" in self._survey.report.missing else self._survey.rows("trend")
         for rank, group in enumerate(self._survey.failures, start=1):
             response = self._survey.found.get(f"response_{rank}")
             event_id = response and response["event_id"]
             yield Finding(
-                group.count,
+                group.count or group.failed_earlier,
                 given(
                     kind="delivery_failures",
                     connection=label(group.connection_id, self._survey.names),
@@ -66,6 +77,7 @@ class Overview:
                     failed=group.failed,
                     retrying=group.retrying or None,
                     of_events=totals[group.connection_id],
+                    failed_earlier=group.failed_earlier or None,
                     **(group.history(self._window, buckets) if rank <= DETAILED else {}),
                     response=response,
                     link=event_id and evidence.event_link(self._api, event_id),
@@ -111,8 +123,6 @@ class Overview:
             )
 
     def _stopped_connections(self) -> Iterator[Finding]:
-        held = {row["webhook_id"]: int(row["count"]) for row in self._survey.rows("held_events")}
-        counted = self._survey.found["held_events"] is not None
         for id, connection in self._survey.connections.items():
             if connection.get("disabled_at"):
                 yield Finding(
@@ -122,6 +132,12 @@ class Overview:
                         connection=label(id, self._survey.names),
                         since=Report.time(connection["disabled_at"]),
                         held=0,
+                        also_disabled=[
+                            end
+                            for end in ("source", "destination")
+                            if connection[end].get("disabled_at")
+                        ]
+                        or None,
                         effect="It ignores requests, and holds nothing.",
                         next=self._api.suggest(
                             "bulk.plan",
@@ -131,13 +147,14 @@ class Overview:
                     ),
                 )
             elif connection.get("paused_at"):
+                held = self._survey.held(id)
                 yield Finding(
-                    held.get(id, 0),
+                    held or 0,
                     given(
                         kind="paused_connection",
                         connection=label(id, self._survey.names),
                         since=Report.time(connection["paused_at"]),
-                        held=held.get(id, 0) if counted else None,
+                        held=held,
                         next=self._api.suggest("connections.unpause", id=id),
                     ),
                 )

@@ -9,6 +9,7 @@ from hookdeck_mcp_gateway.investigation import evidence, failures
 from hookdeck_mcp_gateway.investigation.evidence import by_id
 from hookdeck_mcp_gateway.names import MAX_PAGE
 
+_MAX_REQUESTS = 20
 _SAMPLED = 3
 # More findings of one kind than this cannot fit in an answer, so their details are not fetched.
 DETAILED = 8
@@ -23,6 +24,8 @@ class Survey:
         self.report = Report(api)
         self.found: Json = {}
         self.failures: list[failures.Failure] = []
+        self.failed_earlier = 0
+        """Failed events that were created before the window."""
         self.connections: dict[str, Json] = {}
         """Those in scope or, without a scope, those that are paused or disabled."""
         self.names: dict[str, Json] = {}
@@ -45,8 +48,15 @@ class Survey:
                 )
             )
         self._check_scope()
-        self.failures = failures.group(self.rows("events"))
-        self.found |= await self.report.fetch(**self._details(self.failures))
+        recent = list(by_id(self.found["recent_failures"]).values())
+        self.report.missing.pop("recent_failures", None)  # Samples can be found without it.
+        groups = failures.group(self.rows("events"), self.rows("earlier_events"))
+        self.failed_earlier = sum(group.failed_earlier for group in groups)
+        # An earlier event belongs to the window too, if its last attempt was made in it.
+        self.failures = [group for group in groups if group.count or group.latest_of(recent)]
+        details = self._details()
+        samples = self._samples(recent, _MAX_REQUESTS - len(counts) - len(details))
+        self.found |= await self.report.fetch(**details, **samples)
         self.names = dict(self.connections)
         for part in ("connection_names", "source_names", "transformation_names"):
             self.names |= by_id(self.found.get(part))
@@ -58,6 +68,13 @@ class Survey:
         return sorted(
             (row for row in self.rows(part) if row["count"]), key=lambda row: -row["count"]
         )
+
+    def held(self, connection_id: str) -> int | None:
+        if self.found["events"] is None or self.found["earlier_events"] is None:
+            return None
+        rows = [*self.rows("events"), *self.rows("earlier_events")]
+        key = connection_id, "HOLD"
+        return sum(int(row["count"]) for row in rows if (row["webhook_id"], row["status"]) == key)
 
     def rejections(self) -> list[Json]:
         return [row for row in self.worst("rejected_requests") if self._in_scope(row["source_id"])]
@@ -78,8 +95,20 @@ class Survey:
         api, scope, window = self._api, self._scope, self._window
         parts: dict[str, Awaitable[Any]] = {
             "events": self._metrics("events", "events", failures.DIMENSIONS, filters=scope),
-            "held_events": self._waiting("held_events", "HOLD", timedelta()),
-            "queued_events": self._waiting("queued_events", "QUEUED", _STUCK_AFTER),
+            "earlier_events": self._metrics(
+                "earlier_events",
+                "events",
+                failures.DIMENSIONS,
+                date_range=evidence.month_before(window.start),
+                filters=scope | {"status": [*failures.STATUSES, "HOLD"]},
+            ),
+            "queued_events": self._metrics(
+                "queued_events",
+                "events",
+                ["webhook_id"],
+                date_range=evidence.month_before(window.end - _STUCK_AFTER),
+                filters=scope | {"status": "QUEUED"},
+            ),
             "rejected_requests": self._metrics(
                 "rejected_requests",
                 "requests",
@@ -103,7 +132,7 @@ class Survey:
             "recent_failures": api.get(
                 "/events",
                 status=failures.STATUSES,
-                created_at={"gte": window.start},
+                last_attempt_at={"gte": window.start},
                 limit=50,
                 **scope,
             ),
@@ -119,22 +148,23 @@ class Survey:
             for state in ("paused", "disabled")
         }
 
-    def _details(self, groups: list[failures.Failure]) -> dict[str, Awaitable[Any]]:
-        api = self._api
-        worst = list(dict.fromkeys(group.connection_id for group in groups[:DETAILED]))
+    def _details(self) -> dict[str, Awaitable[Any]]:
+        worst = list(dict.fromkeys(group.connection_id for group in self.failures[:DETAILED]))
         errors = self.transformation_errors()[:DETAILED]
         others = [row["webhook_id"] for row in (*errors, *self.worst("queued_events")[:DETAILED])]
         issue_ids = [id for issue in self.open_issues()[:DETAILED] for id in subjects(issue)]
         sources = [row["source_id"] for row in self.rejections()[:DETAILED]]
-        parts: dict[str, Awaitable[Any]] = {
-            "source_names": evidence.records(api, "/sources", sources),
-            "transformation_names": evidence.records(
-                api, "/transformations", (row["transformation_id"] for row in errors)
-            ),
+        connections = [*worst, *others, *(id for id in issue_ids if id.startswith("web_"))]
+        named = {
+            "source": sources,
+            "transformation": [row["transformation_id"] for row in errors],
+            "connection": [] if self._scope else connections,
         }
-        if not self._scope:
-            ids = [*worst, *others, *(id for id in issue_ids if id.startswith("web_"))]
-            parts["connection_names"] = evidence.records(api, "/connections", ids)
+        parts: dict[str, Awaitable[Any]] = {
+            f"{kind}_names": evidence.records(self._api, f"/{kind}s", ids)
+            for kind, ids in named.items()
+            if ids
+        }
         if worst:
             parts["trend"] = self._metrics(
                 "trend",
@@ -143,10 +173,15 @@ class Survey:
                 filters={"webhook_id": worst, "status": failures.STATUSES},
                 granularity=self._window.granularity,
             )
-        recent = list(by_id(self.found["recent_failures"]).values())
-        self.report.missing.pop("recent_failures", None)  # Samples can be found without it.
-        for rank, group in enumerate(groups[:_SAMPLED], start=1):
-            parts[f"response_{rank}"] = group.sample(api, self._window, recent)
+        return parts
+
+    def _samples(self, recent: list[Json], requests_left: int) -> dict[str, Awaitable[Any]]:
+        parts: dict[str, Awaitable[Any]] = {}
+        for rank, group in enumerate(self.failures[:_SAMPLED], start=1):
+            event = group.latest_of(recent)
+            requests_left -= 2 if event else 3  # The event, its attempts, and the last in full.
+            if requests_left >= 0:
+                parts[f"response_{rank}"] = group.sample(self._api, event)
         return parts
 
     def _metrics(
@@ -155,15 +190,6 @@ class Survey:
         defaults = {"date_range": self._window.bounds(), "measures": ["count"]}
         return self.report.metrics(
             part, f"/metrics/{route}", dimensions=dimensions, **defaults | query
-        )
-
-    def _waiting(self, part: str, status: str, at_least: timedelta) -> Awaitable[Any]:
-        return self._metrics(
-            part,
-            "events",
-            ["webhook_id"],
-            date_range=evidence.since_long_ago(self._window, less=at_least),
-            filters=self._scope | {"status": status},
         )
 
     def _check_scope(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from hookdeck_mcp import Api, Json, Report, given, next_cursor
+from hookdeck_mcp import ActionError, Api, ApiError, Json, Report, given, next_cursor
 from hookdeck_mcp_gateway.investigation import evidence
 from hookdeck_mcp_gateway.investigation.evidence import by_id, label
 from hookdeck_mcp_gateway.names import MAX_PAGE
@@ -25,7 +25,7 @@ class Trace:
         if id.startswith("req_"):
             return await self._timeline(id)
         if not id.startswith("evt_"):
-            id = (await self._api.get(f"/attempts/{id}"))["event_id"]
+            id = await self._event_of_attempt(id)
         event = await self._api.get(f"/events/{id}")
         return await self._timeline(event["request_id"], event)
 
@@ -61,6 +61,17 @@ class Trace:
         ]
         searched = {name: Report.sample(value) for name, value in search.items()}
         return self._report.finish({"searched": searched}, "matches", rows, ROOM)
+
+    async def _event_of_attempt(self, id: str) -> str:
+        try:
+            return str((await self._api.get(f"/attempts/{id}"))["event_id"])
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            raise ActionError(
+                "id is not that of a request, event or attempt in this project. To find a value "
+                "from a payload, such as an order number, pass it as search_term."
+            ) from None
 
     async def _timeline(self, request_id: str, asked: Json | None = None) -> Json:
         api, path = self._api, f"/requests/{request_id}"
@@ -102,6 +113,11 @@ class Trace:
             + [self._ignored(i, names) for i in ignored]
             + deliveries[troubled:]
         )
+        if [step["kind"] for step in steps] == ["received"] and not self._report.missing:
+            api.note(
+                "No connection has made an event of it or recorded why not. It may be a duplicate "
+                "that a deduplicate rule dropped, or still be on its way."
+            )
         if any("rules" in step for step in steps):
             api.note("Rules are shown as they are now, which may differ from then.")
         answer = self._report.finish({"request_id": request_id}, "timeline", steps, ROOM)

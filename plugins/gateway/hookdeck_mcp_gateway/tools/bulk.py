@@ -18,7 +18,7 @@ from hookdeck_mcp import (
     timestamp,
 )
 from hookdeck_mcp_gateway.arguments import ConnectionIds, PageSize, RecordId
-from hookdeck_mcp_gateway.filters import EventFilters, RequestFilters, wire
+from hookdeck_mcp_gateway.filters import PENDING, EventFilters, RequestFilters, wire
 from hookdeck_mcp_gateway.names import Connections, Source, Transformation
 
 bulk = Tool("bulk", "Background jobs that act on every event or request that matches a query.")
@@ -112,8 +112,8 @@ async def plan(api: Api, operation: Operation, query: Query, target: Target | No
             if listed_at
             else "The API cannot list these, so there is no sample."
         )
-    if operation == "events_retry" and "SUCCESSFUL" in scope.get("status", ["SUCCESSFUL"]):
-        api.note("This also delivers successful events again. Add status FAILED to leave them out.")
+    if caveat := _caveat(operation, scope):
+        api.note(caveat)
     # Absolute times, so that the job covers what was counted.
     pinned = {
         name: timestamp(v) if name.endswith(("_after", "_before")) else v
@@ -220,6 +220,23 @@ async def _scope(api: Api, operation: str, query: Json, target: _Target | None) 
         raise ActionError("query is empty, which would cover the whole project. Give a filter.")
     wire(scope)  # Refuses what cannot be sent, before anything is.
     return scope
+
+
+def _caveat(operation: str, scope: Json) -> str | None:
+    """How the job would differ from what its count suggests."""
+    statuses = scope.get("status", ["SUCCESSFUL"])
+    if operation == "events_retry" and "SUCCESSFUL" in statuses:
+        return "This also delivers successful events again. Add status FAILED to leave them out."
+    if operation == "events_cancel" and set(statuses).difference(PENDING):
+        return (
+            f"Only pending events can be cancelled. Give status {','.join(PENDING)} to count those."
+        )
+    if operation == "ignored_events_retry":
+        return (
+            "They are ignored again unless the cause is gone, so first enable the connection, or "
+            "mend its filter or transformation."
+        )
+    return None
 
 
 def _without_target(scope: Json) -> Json:

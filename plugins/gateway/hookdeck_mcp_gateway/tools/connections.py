@@ -77,10 +77,16 @@ class Fields(TypedDict, total=False):
     description: Description
     source_id: Source
     destination_id: Destination
-    source: Annotated[NewSource, Arg("A new one: {name, type, config}.", example={"name": "new"})]
+    source: Annotated[
+        NewSource,
+        Arg("A new one, in place of source_id: {name, type, config}.", example={"name": "new"}),
+    ]
     destination: Annotated[
         NewDestination,
-        Arg("A new one: {name, type, config}.", example={"name": "new", "type": "MOCK_API"}),
+        Arg(
+            "A new one, in place of destination_id: {name, type, config}.",
+            example={"name": "new", "type": "MOCK_API"},
+        ),
     ]
     rules: Rules
 
@@ -210,7 +216,7 @@ async def _new_connection(api: Api, name: str | None, fields: Fields) -> Json:
                     f"A {end} named {inline['name']} exists, and an inline one would overwrite "
                     f"it. Pass {end}_id instead."
                 )
-            body[end] = given(**inline | {"config": configs.new_config(inline.get("config"))})
+            body[end] = configs.new(f"/{end}s", **inline)
     if "rules" in body:
         body["rules"] = rules.edited([], await rules.checked(api, body["rules"]), ())
     return body

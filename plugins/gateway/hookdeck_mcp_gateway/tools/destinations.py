@@ -1,7 +1,7 @@
 from functools import partial
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Json, Tool, given
+from hookdeck_mcp import Api, Arg, Json, Tool
 from hookdeck_mcp_gateway.arguments import RARE, Clear, Description, Name, PageSize, ResourcePaging
 from hookdeck_mcp_gateway.editing import configs, impact
 from hookdeck_mcp_gateway.editing.configs import DestinationType
@@ -59,7 +59,9 @@ async def create(
     config: Config | None = None,
 ) -> Any:
     """Create one. The type defaults to HTTP, which needs config.url."""
-    body = given(name=name, type=type, description=description, config=configs.new_config(config))
+    body = configs.new(
+        "/destinations", name=name, type=type, description=description, config=config
+    )
     return await api.post("/destinations", body)
 
 

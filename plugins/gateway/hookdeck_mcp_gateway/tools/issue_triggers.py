@@ -1,3 +1,4 @@
+import re
 from typing import Annotated, Any, Literal, TypedDict, Unpack
 
 from hookdeck_mcp import ActionError, Api, Arg, Json, Paging, Tool, given
@@ -38,7 +39,9 @@ _SCOPES: dict[str, Any] = {
     "sources": list[names.Source],
     "destinations": list[names.Destination],
     "transformations": list[names.Transformation],
+    "rejection_causes": list[RejectionCause],
 }
+_LISTING = re.compile(r"[,\[]|^\s*(web|src|des|trs)_[^*]*$")
 
 
 class _Configs(TypedDict, total=False):
@@ -169,11 +172,30 @@ async def disable(api: Api, id: TriggerId) -> Json:
 
 async def _edited(api: Api, stored: Json, configs: _Configs | None, channels: Json | None) -> Json:
     """The parts that change, each whole."""
-    if (channels or {}).keys() - _CHANNELS:
-        raise ActionError(f"channels takes only: {', '.join(_CHANNELS)}.")
     changes: Json = dict(configs or {})
-    for scope, type_ in _SCOPES.items():
-        if isinstance(changes.get(scope), list):
-            changes[scope] = await api.check(type_, changes[scope], f"configs.{scope}")
-    parts = {"configs": changes, "channels": channels}
+    for name in changes.keys() & _SCOPES:
+        changes[name] = await _scope(api, name, changes[name])
+    parts = {"configs": changes, "channels": _channels(channels or {})}
     return {name: merging.merged(stored.get(name), part) for name, part in parts.items() if part}
+
+
+async def _scope(api: Api, name: str, value: Any) -> Any:
+    """The API takes any text for a pattern, so ids in a text would make a trigger never fire."""
+    if isinstance(value, list) and len(value) == 1 and "*" in str(value[0]):
+        value = value[0]
+    if isinstance(value, str) and name != "rejection_causes" and not _LISTING.search(value):
+        return value.strip()
+    return value if value == "*" else await api.check(_SCOPES[name], value, f"configs.{name}")
+
+
+def _channels(channels: Json) -> Json:
+    if channels.keys() - _CHANNELS:
+        raise ActionError(f"channels takes only: {', '.join(_CHANNELS)}.")
+    settings: Json = {
+        name: {} if value is True else value for name, value in given(**channels).items()
+    }
+    if not all(isinstance(value, dict) for value in settings.values()):
+        raise ActionError(
+            'Each channel is an object, as in {"email":{}}. To remove one, use clear.'
+        )
+    return settings

@@ -1,7 +1,7 @@
 from functools import partial
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Json, Tool, given
+from hookdeck_mcp import Api, Arg, Json, Tool
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Clear,
@@ -67,7 +67,7 @@ async def create(
     config: Config | None = None,
 ) -> Any:
     """Create one. It rejects requests until it has a connection."""
-    body = given(name=name, type=type, description=description, config=configs.new_config(config))
+    body = configs.new("/sources", name=name, type=type, description=description, config=config)
     return await api.post("/sources", body)
 
 

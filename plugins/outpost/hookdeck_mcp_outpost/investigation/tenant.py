@@ -4,7 +4,15 @@ from hookdeck_mcp import Api, Json, Report, Window, given
 from hookdeck_mcp_outpost.investigation import evidence
 from hookdeck_mcp_outpost.investigation.failures import DIMENSIONS, Failures
 
-_URGENCY = ("disabled", "failing", "unknown", "idle", "healthy")
+# Each kind of destination, most urgent first, with what it makes of the tenant.
+_STATUS = {
+    "disabled": "problems",
+    "failing": "problems",
+    "recovered": "problems",  # What failed may still be undelivered.
+    "unknown": "unknown",
+    "idle": "healthy",
+    "healthy": "healthy",
+}
 _CAUSES_SHOWN = 3
 
 
@@ -21,14 +29,11 @@ async def tenant_health(api: Api, tenant_id: str, window: Window) -> Json:
     found |= await report.fetch(**failures.details())
 
     rows = [_health(api, tenant_id, row, failures, found) for row in found["destinations"]]
-    rows.sort(key=lambda row: _URGENCY.index(row["kind"]))
-    worst = rows[0]["kind"] if rows else "disabled"
+    rows.sort(key=lambda row: list(_STATUS).index(row["kind"]))
     if not rows:
         api.note("This tenant has no destination, so its events go nowhere.")
     answer = {
-        "status": {"disabled": "problems", "failing": "problems", "idle": "healthy"}.get(
-            worst, worst
-        ),
+        "status": _STATUS[rows[0]["kind"]] if rows else "problems",
         "tenant_id": tenant_id,
         "since": Report.time(window.start),
     }
@@ -39,10 +44,12 @@ def _health(api: Api, tenant_id: str, destination: Json, failures: Failures, fou
     id, counted = destination["id"], found["attempts"] is not None
     own = [failure for failure in failures.worst_first if failure.destination_id == id]
     attempts = sum(row["count"] for row in found["attempts"] or () if row["destination_id"] == id)
+    causes = [failures.describe(failure, found) for failure in own[:_CAUSES_SHOWN]]
     if destination.get("disabled_at"):
         kind, next = "disabled", evidence.after_disabling(api, tenant_id, id)
     elif own:
-        kind, next = "failing", failures.next_call(own[0])
+        kind = "recovered" if causes[0].get("delivered_since") else "failing"
+        next = failures.next_call(own[0])
     else:
         kind, next = "healthy" if attempts else "idle" if counted else "unknown", None
     return given(
@@ -52,7 +59,7 @@ def _health(api: Api, tenant_id: str, destination: Json, failures: Failures, fou
         filter=Report.sample(destination.get("filter") or None),
         disabled_at=Report.time(destination.get("disabled_at")),
         attempts=int(attempts) if counted else None,
-        failures=[failures.describe(failure, found) for failure in own[:_CAUSES_SHOWN]] or None,
+        failures=causes or None,
         other_causes=len(own[_CAUSES_SHOWN:]) or None,
         next=next,
     )

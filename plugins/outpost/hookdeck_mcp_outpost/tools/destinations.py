@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Unpack
 
 from hookdeck_mcp import (
@@ -23,15 +24,16 @@ from hookdeck_mcp_outpost.arguments import (
     destination_path,
 )
 from hookdeck_mcp_outpost.destination_fields import TypeFields
-from hookdeck_mcp_outpost.destination_patch import Fields, patch_for
+from hookdeck_mcp_outpost.destination_patch import MERGED, Fields, patch_for
 
 OwnId = Annotated[DestinationId, Arg(aliases=("destination_id",))]
 _SIGNING = ("secret", "previous_secret", "previous_secret_invalid_at")
+_MOMENT = timedelta(seconds=50)
 
 
 async def _impact(api: Api, arguments: Json) -> Impact:
     destination = await api.get(destination_path(arguments["tenant_id"], arguments["id"]))
-    return Impact(destination, {"topics": destination["topics"]})
+    return Impact(destination, {"topics": destination["topics"]}, MERGED)
 
 
 destinations = Tool(
@@ -147,6 +149,11 @@ async def rotate_secret(
     | None = None,
 ) -> Json:
     """Make and show a new signing secret. The old one signs too, for a while."""
+    if previous_secret_invalid_at and previous_secret_invalid_at < datetime.now(UTC) - _MOMENT:
+        raise ActionError(
+            "Nothing was changed: previous_secret_invalid_at is in the past, which would leave the "
+            "customer no time to switch. Write +1h for an hour from now, or now to end it at once."
+        )
     path = destination_path(tenant_id, id)
     await _webhook(api, path)
     # No stored credential goes back: an old expiry would end the new grace period at once.
