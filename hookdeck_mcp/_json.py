@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 
 def loads(text: str | bytes) -> Any:
     """Parse JSON, or raise ValueError."""
@@ -19,8 +21,17 @@ def dumps(value: Any) -> str:
 
 def encode(value: Any) -> bytes:
     # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
     return text.encode(errors="backslashreplace")
+
+
+def plain(value: Any) -> Any:
+    """A time, a dataclass, a pydantic model or the like as JSON data."""
+    return to_jsonable_python(value, fallback=_refuse)
+
+
+def _refuse(value: Any) -> Any:
+    raise TypeError(f"a {type(value).__name__} is not JSON data")
 
 
 def size(value: Any) -> int:

@@ -44,6 +44,8 @@ class Runtime:
         """By default: the installed plugins, settings from variables, and the real network."""
         self.options = options
         self.problems = list(options.warnings)
+        self.left_out: list[str] = []
+        """The plugins that these options do not serve, though nothing is wrong with them."""
         if plugins is None:
             plugins, failures = discover(options.product)
             self.problems += failures
@@ -59,8 +61,10 @@ class Runtime:
 
         self.products = [p for plugin in plugins if (p := self._load(plugin, settings or {}))]
         if not self.products:
-            raise SetupError(" ".join(["There is no product to serve.", *self.problems]))
-        for problem in self.problems:
+            raise SetupError(
+                " ".join(["There is no product to serve.", *self.problems, *self.left_out])
+            )
+        for problem in (*self.problems, *self.left_out):
             logger.warning("%s", problem)
 
         only_kind = self.products[0].plugin.project_type if options.product else None
@@ -105,17 +109,21 @@ class Runtime:
         return Transport(self._network)
 
     def _load(self, plugin: Plugin, settings: Mapping[str, Any]) -> Product | None:
+        if self.sandbox and plugin.name not in settings:
+            self.left_out.append(f"--demo does not serve {plugin.name}, which has no sandbox.")
+            return None
         try:
-            if self.sandbox and plugin.name not in settings:
-                raise SetupError("it has no sandbox, so --demo cannot serve it.")
             if plugin.name in settings or plugin.settings is None:
                 product = Product(plugin, settings.get(plugin.name))
             else:
                 product = Product(plugin, read_settings(plugin.settings))
             product.check()
-            if self.options.caller_keys and not product.on_hookdeck:
-                raise SetupError("--caller-keys serves only products that Hookdeck hosts.")
         except Exception as error:
             self.problems.append(failure(plugin.name, error))
+            return None
+        if self.options.caller_keys and not product.on_hookdeck:
+            self.left_out.append(
+                f"--caller-keys serves only products that Hookdeck hosts, so not {plugin.name}."
+            )
             return None
         return product

@@ -62,9 +62,10 @@ class Account:
             stored = Project(credential.project_id, type=credential.project_type or None)
             return next((p for p in listing.projects if p.id == stored.id), stored)
         if len(listing.projects) > 1:
+            other_way = "call hookdeck_projects use" if session else "start with --project"
             raise ActionError(
-                "This key reaches several projects, and none is chosen. Pass project, or call "
-                f"hookdeck_projects use, with one of: {names(self.servable(listing.projects))}."
+                "This key reaches several projects, and none is chosen. Pass project, or "
+                f"{other_way}, with one of: {names(self.servable(listing.projects))}."
             )
         return listing.projects[0] if listing.projects else None
 

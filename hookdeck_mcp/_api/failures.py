@@ -14,6 +14,7 @@ UNKNOWN_OUTCOME = (
     "repeating it."
 )
 _MAX_DETAIL = 700
+_DETAIL_KEYS = ("code", "message", "error", "errors", "detail", "data")
 _NEXT_STEPS = {
     400: "Correct the arguments and call again.",
     404: "Check the id, and that it belongs to this project.",
@@ -55,8 +56,9 @@ def data_of(
         body=reply.json,
         outcome_unknown=request.mutates and (succeeded or reply.status >= 500),
     )
-    detail = error.detail or (
-        "the reply was a web page or other non-JSON" if reply.content else "the reply was empty"
+    foreign = reply.content.strip() and reply.json is None
+    detail = (
+        error.detail or f"the reply was {'a web page or other non-JSON' if foreign else 'empty'}"
     )
     step = explain(error) or _next_step(request, reply)
     caution = f" {UNKNOWN_OUTCOME}" if error.outcome_unknown else ""
@@ -69,7 +71,8 @@ def data_of(
 def _detail(reply: Reply, clean: Callable[[Any], Any]) -> str:
     body = reply.json
     if isinstance(body, dict):
-        parts = [clean(body.get(key)) for key in ("code", "message", "error", "data")]
+        known = [body[key] for key in _DETAIL_KEYS if body.get(key)]
+        parts = [clean(part) for part in known or [body]]
         text = ": ".join(dict.fromkeys(filter(None, map(_words, parts))))
     else:
         text = clean(reply.content.decode(errors="replace"))

@@ -23,7 +23,9 @@ class Request:
     mutates: bool = False
 
     def __post_init__(self) -> None:
-        if self.path and (self.path[0] != "/" or {"", ".", ".."} & set(self.path[1:].split("/"))):
+        if self.path[:1] not in ("", "/"):
+            raise ActionError("A request's path must start with /. This is a bug in the plugin.")
+        if self.path and {"", ".", ".."} & set(self.path[1:].split("/")):
             raise ActionError("An id in this request is empty or would leave its path segment.")
 
     @property

@@ -44,5 +44,5 @@ def admit(entry: Entry, name: str, arguments: Json) -> None:
         if value in entry.denied_values:
             raise RefusalError(
                 f"{entry.label} is not offered for {value}: this server's --deny setting removes "
-                f"{entry.product.name}_{action.bulk_of.actions[value]} and its bulk forms."
+                f"{action.bulk_of.actions[value]} and its bulk forms."
             )

@@ -17,7 +17,7 @@ from hookdeck_mcp._call import dry_run, guard, secrets
 from hookdeck_mcp._call.arguments import check_arguments
 from hookdeck_mcp._call.audit import audit
 from hookdeck_mcp._call.lookups import resolve
-from hookdeck_mcp._call.paging import is_page
+from hookdeck_mcp._call.paging import is_page, next_cursor
 from hookdeck_mcp._call.result import DEMO, Result
 from hookdeck_mcp._call.state import Call
 from hookdeck_mcp._declare.plugin import OwnHost
@@ -30,6 +30,7 @@ logger = logging.getLogger("hookdeck_mcp")
 # Requests stop at the deadline. This lets the action say which one did before it is stopped too.
 _GRACE_SECONDS = 0.25
 _MAX_ERROR_BYTES = 2000
+_NO_CURSOR = "It has no cursor. For the rest, narrow the call, or have --max-result-bytes raised."
 
 
 async def run_call(call: Call, name: str, sent: Json, *, demo: bool) -> str:
@@ -43,9 +44,11 @@ async def run_call(call: Call, name: str, sent: Json, *, demo: bool) -> str:
     except ActionError as error:
         message = str(error)
     except Exception as error:
-        # The exception's own text may quote data, so the log has only its type and place.
+        # Only the errors that describe code are quoted. Others may quote data.
+        about_code = isinstance(error, TypeError | AttributeError | NameError)
+        cause = secrets.scrub(repr(error), call.secrets) if about_code else type(error).__name__
         place = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("%s failed with %s\n%s", name, type(error).__name__, place)
+        logger.error("%s failed with %s\n%s", name, cause, place)
         message = (
             f"{name} failed unexpectedly ({type(error).__name__}): the API's reply had an unknown "
             f"form, or this is a bug. The server's log has the place.{_caution(call)}"
@@ -132,6 +135,9 @@ class _Run:
             if limit is None or limit >= self.arguments.get("limit", limit + 1):
                 break
             self.arguments["limit"] = limit
+            data = await self._act(context)
             self.call.notes.append("The page is shorter than asked, to fit the result budget.")
-            result = Result(self.call, self.entry, await self._act(context), demo=self.demo)
+            if not (is_page(data) and next_cursor(data)):
+                self.call.notes.append(_NO_CURSOR)
+            result = Result(self.call, self.entry, data, demo=self.demo)
         return result.text()

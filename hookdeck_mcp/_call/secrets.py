@@ -45,7 +45,7 @@ class Redactor:
             return [self.redact(item, place) for item in value]
         if isinstance(value, str):
             return mask_urls(self._redact_text(value, place) if place.may_hold_secret else value)
-        return value
+        return value if isinstance(value, int | float) else self.redact(_json.plain(value), place)
 
     def _redact_text(self, text: str, place: Place) -> str:
         """Headers and the like may come as JSON text, as header lines or as a query string."""

@@ -5,10 +5,12 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._options import Options
+from hookdeck_mcp._table.product import Product
 
 SERVER_NAME = "hookdeck"
 
@@ -16,6 +18,7 @@ SERVER_NAME = "hookdeck"
 class Client(NamedTuple):
     where: str
     render: Callable[[str, list[str]], str]
+    variables: str = 'to the server\'s "env" there'
 
 
 def _json_file(key: str, **more: str) -> Callable[[str, list[str]], str]:
@@ -35,7 +38,7 @@ def _toml(command: str, args: list[str]) -> str:
 
 
 CLIENTS = {
-    "claude-code": Client("Run this:", _shell),
+    "claude-code": Client("Run this:", _shell, "to it, each as --env NAME=VALUE before the --"),
     "claude-desktop": Client("Add this to claude_desktop_config.json:", _json_file("mcpServers")),
     "cursor": Client("Add this to ~/.cursor/mcp.json:", _json_file("mcpServers")),
     "vscode": Client("Add this to .vscode/mcp.json:", _json_file("servers", type="stdio")),
@@ -60,3 +63,17 @@ def launch_command(options: Options) -> tuple[str, list[str]]:
     for pattern in options.deny:
         args += ["--deny", pattern]
     return script or sys.executable, args
+
+
+def variables_needed(products: Sequence[Product], options: Options) -> list[str]:
+    """Each product's key, and its settings that are set here. Values are never printed."""
+    names = ["HOOKDECK_API_BASE"] if options.api_base else []
+    for product in products:
+        if isinstance(product.host, OwnHost):
+            names += [product.host.key_source] if product.host.key_source.isidentifier() else []
+        elif not (options.profile or options.config_file):
+            names.append("HOOKDECK_API_KEY")
+        if settings := product.settings:
+            prefix = settings.model_config.get("env_prefix", "")
+            names += [f"{prefix}{field}".upper() for field in settings.model_fields_set]
+    return sorted(set(names))

@@ -8,8 +8,8 @@ from contextlib import aclosing
 from rich.console import Console
 from rich.text import Text
 
-from hookdeck_mcp._call.state import Caller, Session
-from hookdeck_mcp._cli.clients import CLIENTS, launch_command
+from hookdeck_mcp._call.state import Caller
+from hookdeck_mcp._cli.clients import CLIENTS, launch_command, variables_needed
 from hookdeck_mcp._cli.doctor import examine
 from hookdeck_mcp._declare.tool import Action, SingleTool
 from hookdeck_mcp._errors import ActionError, SetupError, quoted
@@ -33,7 +33,7 @@ async def run_command(name: str, words: Sequence[str], options: Options) -> None
             case "doctor":
                 await _doctor(console, runtime)
             case "config":
-                _config(options, words)
+                _config(runtime, words)
 
 
 def _tools(console: Console, runtime: Runtime) -> None:
@@ -71,7 +71,7 @@ async def _call(console: Console, runtime: Runtime, words: Sequence[str]) -> Non
         raise SetupError(
             "A sign-in outlasts one call. Run hookdeck-mcp login, or doctor to check it."
         )
-    text = await runtime.call(words[0], arguments, Caller(Session()))
+    text = await runtime.call(words[0], arguments, Caller())
     if console.is_terminal:
         console.print_json(text)
     else:
@@ -104,7 +104,8 @@ async def _doctor(console: Console, runtime: Runtime) -> None:
         raise ActionError("Some checks failed.")
 
 
-def _config(options: Options, words: Sequence[str]) -> None:
+def _config(runtime: Runtime, words: Sequence[str]) -> None:
+    options = runtime.options
     if len(words) != 1 or words[0].lower() not in CLIENTS:
         raise SetupError(f"config needs one of: {', '.join(CLIENTS)}.")
     if options.http:
@@ -114,8 +115,7 @@ def _config(options: Options, words: Sequence[str]) -> None:
     print(client.where, file=sys.stderr)
     print(client.render(*launch_command(options)), flush=True)
     if not options.demo:
-        print(
-            "No key is printed. Add HOOKDECK_API_KEY to the server's env there, or run "
-            "hookdeck-mcp login.",
-            file=sys.stderr,
-        )
+        names = variables_needed(runtime.products, options)
+        login = " hookdeck-mcp login can replace HOOKDECK_API_KEY." * ("HOOKDECK_API_KEY" in names)
+        if names:
+            print(f"Then add {', '.join(names)} {client.variables}.{login}", file=sys.stderr)

@@ -2,9 +2,11 @@
 
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 from hookdeck_mcp._declare.plugin import Plugin
 from hookdeck_mcp._errors import PluginError, SetupError, did_you_mean, quoted
@@ -40,7 +42,10 @@ def discover(only: str | None = None) -> tuple[list[Plugin], list[str]]:
 
 
 def failure(plugin: str, error: BaseException) -> str:
-    reason = str(error) if isinstance(error, SetupError) else f"{type(error).__name__}: {error}"
+    reason = str(error)
+    if not isinstance(error, SetupError):
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        reason = f"{type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})"
     if isinstance(error, TypeError) and "Tool.action()" in reason:
         reason += "; declare each action with @tool.action(write=True) or (write=False)"
     return f"The plugin {plugin} failed to load: {reason}"

@@ -62,19 +62,26 @@ class Shape:
 def parameters_of(function: Callable[..., Any]) -> dict[str, Shape]:
     """The arguments of an action: every parameter after the first, with `Unpack` spread."""
     hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())
+    handle = hints.get(parameters[0].name, Any) if parameters else None
+    if getattr(handle, "__name__", None) not in ("Api", "Call", "Any"):
+        raise PluginError("make api: Api its first parameter")
     shapes: dict[str, Shape] = {}
-    for parameter in list(inspect.signature(function).parameters.values())[1:]:
-        hint = hints.get(parameter.name)
+    for parameter in parameters[1:]:
+        name, hint = parameter.name, hints.get(parameter.name)
         if hint is None:
-            raise PluginError(f"give the argument {parameter.name} a type annotation")
-        if get_origin(hint) is Unpack:
-            shapes |= shape_of(get_args(hint)[0]).fields or {}
-        elif parameter.default is parameter.empty:
-            shapes[parameter.name] = replace(shape_of(hint), required=True)
-        elif parameter.default is None:
-            shapes[parameter.name] = shape_of(hint)
-        else:
-            shapes[parameter.name] = replace(shape_of(hint), default=parameter.default)
+            raise PluginError(f"give the argument {name} a type annotation")
+        if isinstance(parameter.default, FieldInfo | Arg):
+            raise PluginError(f"move the default of {name} into Annotated[...], with its type")
+        try:
+            if get_origin(hint) is Unpack:
+                shapes |= shape_of(get_args(hint)[0]).fields or {}
+            elif parameter.default is parameter.empty:
+                shapes[name] = replace(shape_of(hint), required=True)
+            else:
+                shapes[name] = replace(shape_of(hint), default=parameter.default)
+        except PluginError as error:
+            raise PluginError(f"{error} (in the argument {name})") from None
     return shapes
 
 
@@ -88,6 +95,8 @@ def shape_of(hint: Any) -> Shape:
             return shape_of(types[0])
         raise PluginError(f"{hint} has two JSON types, which clients reject; choose one")
     if origin is Literal:
+        if len({type(part) for part in parts}) > 1 or type(parts[0]) not in _JSON_TYPES:
+            raise PluginError(f"give the values of {hint} one JSON type")
         return Shape(_JSON_TYPES[type(parts[0])], choices=parts)
     if is_typeddict(hint):
         return _object(hint)
@@ -95,7 +104,7 @@ def shape_of(hint: Any) -> Shape:
         return Shape("any")
     if origin not in _JSON_TYPES:
         raise PluginError(
-            f"{hint} has no JSON type; use str, int, float, bool, a Literal, list, dict or "
+            f"{hint} has no JSON type; use str, int, float, bool, Time, a Literal, list, dict or "
             "TypedDict, or annotate it with Arg(parse=..., json_type=...)"
         )
     return Shape(_JSON_TYPES[origin], item=shape_of(parts[-1]) if parts else None)

@@ -25,6 +25,8 @@ def check_access(options: Options) -> None:
             usable_key(options.token, "HOOKDECK_MCP_TOKEN")
         except ActionError as error:
             raise SetupError(str(error)) from None
+    if any("/" in host for host in options.allowed_hosts):
+        raise SetupError("--allowed-host takes a name such as mcp.example.com, not a URL.")
     if not options.shared and not _is_loopback(options.host):
         raise SetupError(
             f"--host {options.host} would offer your Hookdeck credential to the network. Set "

@@ -29,6 +29,7 @@ async def serve_http(runtime: Runtime, on_ready: Callable[[], None]) -> None:
     check_access(options)
     if options.caller_keys and options.project:
         logger.warning("--project and HOOKDECK_PROJECT do not apply with --caller-keys.")
+    logging.getLogger("fastmcp.server.http").addFilter(_name_our_option)
     server = build_server(runtime, Callers(options), on_ready)
 
     @server.custom_route("/healthz", methods=["GET"])
@@ -51,6 +52,13 @@ async def serve_http(runtime: Runtime, on_ready: Callable[[], None]) -> None:
     address, port = listener.getsockname()[:2]
     logger.info("Serving http://%s:%d/mcp", f"[{address}]" if ":" in address else address, port)
     await _DrainingServer(_Front(app, options), options.timeout).serve([listener])
+
+
+def _name_our_option(record: logging.LogRecord) -> bool:
+    """FastMCP's warning about a Host advises settings of its own, which have no effect here."""
+    if "FASTMCP_HTTP_ALLOWED_HOSTS" in str(record.msg):
+        record.msg = "Refused a request for the Host %r. To accept it, pass --allowed-host."
+    return True
 
 
 def _listen(options: Options) -> socket.socket:

@@ -67,6 +67,10 @@ def example_value(shape: Shape) -> Any:
     if shape.kind == "array" and shape.item:
         item = example_value(shape.item)
         return [item] if shape.json_type == "array" else item
+    if shape.fields:
+        required = {name: field for name, field in shape.fields.items() if field.required}
+        fields = required or dict([next(iter(shape.fields.items()))])
+        return {name: example_value(field) for name, field in fields.items()}
     return _PLACEHOLDERS.get(shape.json_type, {"key": "value"})
 
 

@@ -110,7 +110,7 @@ async def _call_fault(agent: Agent, entry: Entry, spy: _Spy) -> str | None:
     text, failed = await _send_example(agent, entry)
     if MARKER in text and not entry.action.reveals:
         return "leaks a secret field; return it under its declared path, or not at all"
-    return f"fails on its example: {text}" if failed else None
+    return f"fails on its example (set with example=): {text}" if failed else None
 
 
 async def _send_example(agent: Agent, entry: Entry) -> tuple[str, bool]:

@@ -133,6 +133,17 @@ def test_doctor_asks_no_hookdeck_account_of_a_self_hosted_outpost(run, loopback,
     assert run("doctor")[0] == 0
 
 
+def test_config_names_the_variables_of_this_set_up_without_their_values(run, monkeypatch):
+    monkeypatch.setenv("HOOKDECK_OUTPOST_URL", "http://127.0.0.1:1")
+    monkeypatch.setenv("HOOKDECK_OUTPOST_API_KEY", "the-admin-key")
+
+    _, out, err = run("outpost config claude-code")
+
+    assert "HOOKDECK_OUTPOST_API_KEY, HOOKDECK_OUTPOST_URL to it, each as --env" in err
+    assert "HOOKDECK_API_KEY" not in err
+    assert "the-admin-key" not in out + err
+
+
 def test_login_saves_a_profile_that_wins_over_the_variable_when_named(run, loopback, monkeypatch):
     loopback.sandbox.platform.login_claimed = True
 

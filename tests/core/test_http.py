@@ -128,6 +128,7 @@ async def test_no_inbound_header_reaches_the_api(loopback):
     [
         # An address reserved for documentation, which no machine has.
         (["--host", "192.0.2.1"], {}, "Set HOOKDECK_MCP_TOKEN, or pass --caller-keys"),
+        (["--allowed-host", "https://mcp.example.test"], {}, "not a URL"),
         ([], {"HOOKDECK_MCP_TOKEN": ""}, "HOOKDECK_MCP_TOKEN is set but empty"),
         ([], {"HOOKDECK_MCP_TOKEN": "${TOKEN}"}, "unexpanded"),
         (["--caller-keys"], {"HOOKDECK_MCP_TOKEN": TOKEN}, "Choose one"),

@@ -1,13 +1,15 @@
 """What a plugin's author relies on."""
 
 import ast
-from typing import Annotated, Any
+import json
+from typing import Annotated, Any, Literal
 
 import httpx
 import pytest
+from pydantic import BaseModel, Field
 
 import hookdeck_mcp
-from hookdeck_mcp import Api, Id, OwnHost, Plugin, Tool, sandbox, testing
+from hookdeck_mcp import Api, Id, Limit, OwnHost, Plugin, Time, Tool, sandbox, testing
 from hookdeck_mcp._errors import SetupError
 from hookdeck_mcp.testing import check_plugin, connect
 from tests.support.process import Pipes
@@ -91,6 +93,58 @@ async def test_a_plain_string_cannot_climb_out_of_a_path():
         assert "leave its path segment" in await agent.error("acme_things", "get", name="../admin")
 
 
+async def test_a_model_is_masked_like_plain_data_and_a_forgotten_await_fails(caplog):
+    class Thing(BaseModel):
+        password: str
+
+    async def get(api: Api):
+        """Returns a model."""
+        return Thing(**await api.get("/things"))
+
+    async def hasty(api: Api):
+        """Returns what it should have awaited."""
+        coroutine = api.get("/things")
+        coroutine.close()
+        return coroutine
+
+    async with connect(plugin_with(get, hasty, secrets=["password"]), api=echo) as agent:
+        assert await agent.data("acme_things", "get") == {"password": "[REDACTED]"}
+        assert "failed unexpectedly" in await agent.error("acme_things", "hasty")
+    assert "a coroutine is not JSON data" in caplog.text
+
+
+async def test_one_secret_path_without_its_list_fails_at_load(world):
+    with pytest.raises(SetupError, match="put the path in brackets"):
+        await world.agent(plugins=[plugin_with(a_text, secrets="password")])
+
+
+@pytest.mark.parametrize(
+    "body", [{"errors": [{"message": "too soon"}]}, {"detail": "too soon"}, {"why": "too soon"}]
+)
+async def test_another_api_gets_rfc_3339_times_and_its_errors_are_quoted(body):
+    async def book(api: Api, at: Time):
+        """Book it."""
+        return await api.post("/things", {"at": at})
+
+    def refuse(request):
+        assert json.loads(request.content) == {"at": "2026-03-01T00:00:00Z"}
+        return httpx.Response(422, json=body)
+
+    async with connect(plugin_with(book, write=True), api=refuse, allow_write=True) as agent:
+        assert "too soon" in await agent.error("acme_things", "book", at="2026-03-01")
+
+
+async def test_a_shortened_list_without_a_cursor_says_how_to_get_the_rest():
+    async def list_(api: Api, limit: Limit = 20):
+        """List them."""
+        return [{"text": "x" * 500}] * limit
+
+    async with connect(plugin_with(list_), api=echo, max_result_bytes=2000) as agent:
+        result = await agent.result("acme_things", "list")
+
+    assert "narrow the call" in " ".join(result["meta"]["notes"])
+
+
 async def test_the_kit_s_checks_find_a_leak_and_a_broken_example():
     async def leaky(api: Api):
         """Moves a secret out of its declared place."""
@@ -139,6 +193,18 @@ async def undocumented(api: Api):
     pass
 
 
+async def no_api(id: Id):
+    """I."""
+
+
+async def field_default(api: Api, size: int = Field(5)):
+    """J."""
+
+
+async def mixed(api: Api, size: Literal["a", 1]):
+    """K."""
+
+
 def blocking(api: Api):
     """H."""
 
@@ -154,6 +220,9 @@ def blocking(api: Api):
         ([unannotated], "give the argument id a type annotation"),
         ([undocumented], "give it a docstring"),
         ([blocking], "define it with async def"),
+        ([no_api], "make api: Api its first parameter"),
+        ([field_default], "move the default of size into Annotated"),
+        ([mixed], "one JSON type (in the argument size)"),
         ([], "it has no action"),
     ],
 )

@@ -1,6 +1,7 @@
 """Seeded property tests, each through a client."""
 
 import json
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -70,13 +71,14 @@ async def test_text_reaches_the_query_as_it_was_sent(world, reader, text):
     siblings=values,
 )
 async def test_a_secret_is_masked_however_deep_its_record_lies(replying, keys, secret, siblings):
-    record = "planted-9c1e7"
+    # Hypothesis draws constants from the source, so a literal could turn up among the siblings.
+    record = marker = uuid4().hex
     for key in reversed(["embedded", *keys, *secret]):
         record = [record] if key is None else {key: record}
 
     result = await replying(record | {"other": siblings}, "gateway_issues", "get", id="a")
 
-    assert "planted" not in json.dumps(result)
+    assert marker not in json.dumps(result)
 
 
 @given(record=st.dictionaries(texts, bulky, max_size=6))
