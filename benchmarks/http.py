@@ -12,7 +12,8 @@ from benchmarks.servers import GET_EVENT, bare, free_port, ours, running, sandbo
 from hookdeck_mcp import Json
 from tests.support.process import INITIALIZE, tool_call
 
-_SESSION_SECONDS = 5
+# Longer than a wave takes, so that each has all its sessions alive at once and the same peak.
+_SESSION_SECONDS = 30
 _CALL = tool_call(1, "gateway_events", **GET_EVENT)
 _CALL["params"]["_meta"] = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",

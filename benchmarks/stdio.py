@@ -22,6 +22,9 @@ async def measure() -> AsyncIterator[Row]:
             async for row in against_the_official(we, they):
                 yield row
 
+        async with running(bare(api)) as least, running(official(api)) as they:
+            yield await framework_floor(least, they)
+
     async with sandbox(delay=0) as api:
         async for row in memory(api):
             yield row
@@ -56,6 +59,17 @@ async def against_the_official(we: Server, they: Server) -> AsyncIterator[Row]:
         other = f"official, {len(answers)} calls"
         yield Row(name, "ms", ms["ours"], other, ms["theirs"], at_most=1.0)
         yield Row(name, "B", len(answer.encode()), other, len("".join(answers).encode()), 1.0)
+
+
+async def framework_floor(least: Server, they: Server) -> Row:
+    for server in (least, they):
+        await server.tools()
+    ms = await interleaved(
+        100,
+        bare=partial(least.call, "gateway_events", **GET_EVENT),
+        theirs=partial(they.call, "hookdeck_events", **GET_EVENT),
+    )
+    return Row("Get an event, on the bare server", "ms", ms["bare"], "official", ms["theirs"])
 
 
 async def what_is_failing(server: Server) -> list[str]:
