@@ -14,6 +14,7 @@ test: $(READY)
 check: test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 interop: $(READY) $(NODE_READY)

@@ -1,17 +1,19 @@
 """The plugin API of hookdeck-mcp. See docs/plugins.md."""
 
 from hookdeck_mcp._account.projects import Project
-from hookdeck_mcp._api.handle import Api, given
-from hookdeck_mcp._call.paging import Excerpt, next_cursor, paginate
+from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._declare.arg import Arg, Lookup
 from hookdeck_mcp._declare.plugin import HookdeckHost, OwnHost, Plugin
-from hookdeck_mcp._declare.times import Time, Window, timestamp
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
-from hookdeck_mcp._declare.types import Cursor, Id, Ids, Json, Limit, MetricsRange, Offset, Paging
+from hookdeck_mcp._declare.types import Cursor, Id, Ids, Limit, Offset, Paging, Time
 from hookdeck_mcp._errors import ActionError, ApiError, PluginError
-from hookdeck_mcp._filter_syntax import check_filter, matches_filter
-from hookdeck_mcp._options import Settings
-from hookdeck_mcp._report import Report, sparkline
+from hookdeck_mcp._json import Json, given
+from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
+from hookdeck_mcp._times import timestamp
+from hookdeck_mcp._toolkit.filter_syntax import check_filter, matches_filter
+from hookdeck_mcp._toolkit.report import Report, sparkline
+from hookdeck_mcp._toolkit.window import MetricsRange, Window
+from hookdeck_mcp._variables import Settings
 
 __all__ = [
     "ActionError",

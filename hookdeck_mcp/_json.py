@@ -6,6 +6,17 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+Json = dict[str, Any]
+"""A JSON object."""
+
+
+def given(**fields: Any) -> Json:
+    """The fields that are not None, for a request body.
+
+    `given(name="orders", description=None)` is `{"name": "orders"}`.
+    """
+    return {name: value for name, value in fields.items() if value is not None}
+
 
 def loads(text: str | bytes) -> Any:
     """Parse JSON, or raise ValueError."""

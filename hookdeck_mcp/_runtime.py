@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from hookdeck_mcp._account.account import Account
-from hookdeck_mcp._account.tools import login_tool, projects
+from hookdeck_mcp._account.caller import Caller
+from hookdeck_mcp._api.sender import Sender
+from hookdeck_mcp._builtin.account import login_tool, projects
+from hookdeck_mcp._builtin.help import help_tool
 from hookdeck_mcp._call.pipeline import run_call
-from hookdeck_mcp._call.state import Call, Caller
+from hookdeck_mcp._call.state import Call
 from hookdeck_mcp._declare.discovery import discover, failure
 from hookdeck_mcp._declare.plugin import HookdeckHost, Plugin
 from hookdeck_mcp._declare.tool import Tool
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import SetupError
-from hookdeck_mcp._options import Options, read_settings
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._options import Options
 from hookdeck_mcp._table.catalog import NARROWED, WRITES_OFF, Catalog
-from hookdeck_mcp._table.help import help_tool
 from hookdeck_mcp._table.product import Product
+from hookdeck_mcp._variables import read_settings
 
 if TYPE_CHECKING:
     import httpx
@@ -77,13 +80,11 @@ class Runtime:
         return self._narrowed if caller.read_only and self.options.allow_write else self.catalog
 
     def begin(self, caller: Caller) -> Call:
-        transport = self._transport
         return Call(
             caller=caller,
             catalog=self.catalog_for(caller),
             account=self.account,
-            transport=transport,
-            deadline=anyio.current_time() + self.options.timeout,
+            sender=Sender(self._transport, anyio.current_time() + self.options.timeout),
             budget=self.options.max_result_bytes,
             problems=self.problems,
         )

@@ -6,7 +6,7 @@ from hookdeck_mcp._declare.tool import Action, SingleTool
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._table.catalog import ServedTool
-from hookdeck_mcp._table.help import describe_arguments
+from hookdeck_mcp._table.descriptions import describe_arguments
 
 INTRODUCTION = """\
 # Tool reference

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from hookdeck_mcp._errors import ActionError, quoted
-from hookdeck_mcp._options import Options, is_unexpanded
+from hookdeck_mcp._options import Options
+from hookdeck_mcp._variables import is_unexpanded
 
 _LOCAL = Path(".hookdeck/config.toml")
 _MAX_BYTES = 1024 * 1024

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
@@ -13,9 +13,9 @@ from hookdeck_mcp._account.projects import Project, issued_project, listed_proje
 from hookdeck_mcp._api.endpoint import fingerprint
 from hookdeck_mcp._api.failures import data_of
 from hookdeck_mcp._api.request import Request
-from hookdeck_mcp._call.secrets import scrub
-from hookdeck_mcp._call.state import Call
+from hookdeck_mcp._api.sender import Sender
 from hookdeck_mcp._errors import ActionError, ApiError, quoted
+from hookdeck_mcp._secrets.masking import scrub
 
 _FRESH_SECONDS = 300
 _RETRY_SECONDS = 10
@@ -67,18 +67,20 @@ class Directory:
     def __init__(self) -> None:
         self._cache: LRUCache[tuple[str, str], _Cached] = LRUCache(maxsize=1024)
 
-    async def listing(self, call: Call, credential: Credential, *, fresh: bool = False) -> Listing:
+    async def listing(
+        self, sender: Sender, credential: Credential, *, fresh: bool = False
+    ) -> Listing:
         asked_at = anyio.current_time()
         key = credential.base.url, fingerprint(credential.key)
         cached = self._cache.setdefault(key, _Cached())
         async with cached.lock:
             if cached.fetched_at + (0 if fresh else cached.lifetime) < asked_at:
-                await _refresh(cached, call, credential)
+                await _refresh(cached, sender, credential)
             return cached.listing
 
-    async def find(self, call: Call, credential: Credential, wanted: str) -> Project:
+    async def find(self, sender: Sender, credential: Credential, wanted: str) -> Project:
         asked_at = anyio.current_time()
-        listing = await self.listing(call, credential)
+        listing = await self.listing(sender, credential)
         try:
             return listing.find(wanted)
         except ActionError:
@@ -86,22 +88,21 @@ class Directory:
             cached = self._cache.get((credential.base.url, fingerprint(credential.key)))
             if cached and cached.fetched_at > asked_at - _RETRY_SECONDS:
                 raise
-            return (await self.listing(call, credential, fresh=True)).find(wanted)
+            return (await self.listing(sender, credential, fresh=True)).find(wanted)
 
 
-async def ask(call: Call, credential: Credential, path: str, deadline: float) -> Any:
+async def ask(sender: Sender, credential: Credential, path: str) -> Any:
     """A GET without a project header, where a stale one would turn a good key into a 401."""
     request = Request(credential.endpoint(), "GET", path)
-    reply = await call.transport.send(request, deadline)
+    reply = await sender.send(request)
     return data_of(request, reply, lambda part: part and scrub(str(part), [credential.key]))
 
 
-async def _refresh(cached: _Cached, call: Call, credential: Credential) -> None:
+async def _refresh(cached: _Cached, sender: Sender, credential: Credential) -> None:
     # Most calls work without a listing, so it gets only a part of their time.
-    now = anyio.current_time()
-    deadline = now + (call.deadline - now) / 3
+    sender = replace(sender, deadline=anyio.current_time() + sender.seconds_left / 3)
     try:
-        rows = await ask(call, credential, "/projects", deadline)
+        rows = await ask(sender, credential, "/projects")
         if not isinstance(rows, list):
             raise ApiError("The list of projects has an unknown form.", status=200)
         cached.listing = Listing([listed_project(row) for row in rows], complete=True)
@@ -110,14 +111,14 @@ async def _refresh(cached: _Cached, call: Call, credential: Credential) -> None:
         passing = error.status is None or error.status == 429 or error.status >= 500
         cached.lifetime = _RETRY_SECONDS if passing else _FRESH_SECONDS
         if not (passing and cached.listing.projects):
-            cached.listing = await _own_project(call, credential, deadline, str(error))
+            cached.listing = await _own_project(sender, credential, str(error))
     cached.fetched_at = anyio.current_time()
 
 
-async def _own_project(call: Call, credential: Credential, deadline: float, why: str) -> Listing:
+async def _own_project(sender: Sender, credential: Credential, why: str) -> Listing:
     """A key that may not list projects may still describe its own."""
     try:
-        reply = await ask(call, credential, "/cli-auth/validate", deadline)
+        reply = await ask(sender, credential, "/cli-auth/validate")
     except ApiError:
         return Listing(error=why)
     if not isinstance(reply, dict) or not reply.get("team_id"):

@@ -3,24 +3,22 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import anyio
 
+from hookdeck_mcp._account.caller import Session
 from hookdeck_mcp._account.config_file import ConfigFile
 from hookdeck_mcp._account.credentials import Base, Credential, api_base
 from hookdeck_mcp._account.projects import Project, issued_project
 from hookdeck_mcp._api.endpoint import Endpoint
 from hookdeck_mcp._api.failures import data_of
 from hookdeck_mcp._api.request import Request
-from hookdeck_mcp._call.state import Call, Session
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._api.sender import Sender
 from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
-
-if TYPE_CHECKING:
-    from hookdeck_mcp._api.transport import Transport
 
 POLL_SECONDS = 2.0
 PATIENCE_SECONDS = 300.0
@@ -37,7 +35,7 @@ class Login:
         self.browser_url: str | None = None
         """Where the user has to go, while a sign-in is under way."""
 
-    async def start(self, call: Call) -> str:
+    async def start(self, sender: Sender, session: Session | None) -> str:
         async with self._starting:
             if self.browser_url:
                 return self.browser_url
@@ -46,10 +44,10 @@ class Login:
             base = api_base(self._options, file)
             body = {"device_name": socket.gethostname()}
             request = Request(base.anonymous(), "POST", "/cli-auth", body=body)
-            reply = data_of(request, await call.transport.send(request, call.deadline), str)
+            reply = data_of(request, await sender.send(request), str)
             self.browser_url = url = str(reply["browser_url"])
             self._polling = asyncio.create_task(
-                self._finish(call.transport, call.caller.session, file, base, reply["poll_url"])
+                self._finish(sender, session, file, base, reply["poll_url"])
             )
             return url
 
@@ -68,14 +66,14 @@ class Login:
 
     async def _finish(
         self,
-        transport: "Transport",
+        sender: Sender,
         session: Session | None,
         file: ConfigFile,
         base: Base,
         url: str,
     ) -> None:
         try:
-            reply = await _poll(transport, url)
+            reply = await _poll(sender, url)
             project = issued_project(reply)
             self._on_success(
                 Credential(reply["key"], str(file.path), base, True, project.id, project.type or "")
@@ -107,14 +105,14 @@ class Login:
             raise ActionError(f"Signed in only until this server stops, because {error}") from None
 
 
-async def _poll(transport: "Transport", poll_url: str) -> Json:
+async def _poll(sender: Sender, poll_url: str) -> Json:
     # The query holds the key. Apart from the URL, it stays out of every message.
     parts = urlsplit(poll_url)
     endpoint = Endpoint(f"{parts.scheme}://{parts.netloc}", "the network")
     request = Request(endpoint, "GET", parts.path, parts.query)
-    deadline = anyio.current_time() + PATIENCE_SECONDS
-    while anyio.current_time() + POLL_SECONDS < deadline:
-        reply = await transport.send(request, deadline)
+    sender = replace(sender, deadline=anyio.current_time() + PATIENCE_SECONDS)
+    while sender.seconds_left > POLL_SECONDS:
+        reply = await sender.send(request)
         if reply.status != 200 or not isinstance(reply.json, dict):
             raise ActionError(f"The sign-in failed: Hookdeck answered HTTP {reply.status}.")
         if reply.json.get("claimed"):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
 
 _KINDS = {
     "event_gateway": "gateway",

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._errors import ActionError
-from hookdeck_mcp._options import is_unexpanded
+from hookdeck_mcp._variables import is_unexpanded
 
 
 @dataclass(frozen=True)

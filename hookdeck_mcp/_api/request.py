@@ -9,8 +9,8 @@ from urllib.parse import quote, urlencode
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._api.endpoint import Endpoint
-from hookdeck_mcp._declare.times import timestamp
 from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._times import timestamp
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hookdeck_mcp._api.endpoint import fingerprint
-from hookdeck_mcp._call.secrets import scrub
 from hookdeck_mcp._call.state import Call
-from hookdeck_mcp._declare.times import timestamp
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import RefusalError
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._secrets.masking import scrub
 from hookdeck_mcp._table.catalog import Entry
+from hookdeck_mcp._times import timestamp
 
 
 def audit(call: Call, entry: Entry, arguments: Json, error: BaseException | None) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hookdeck_mcp._api.handle import Api, HeldBack, given
+from hookdeck_mcp._call.api import Api, HeldBack
 from hookdeck_mcp._declare.tool import Impact, Tool
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json, given
 
 
 async def describe(api: Api, tool: Tool, arguments: Json, write: HeldBack) -> Json:

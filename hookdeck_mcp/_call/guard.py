@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from hookdeck_mcp._account.projects import Project, a_project
 from hookdeck_mcp._declare.tool import BulkOf, SingleTool
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._table.catalog import Catalog, Entry
 
 
@@ -29,6 +30,19 @@ def find_entry(catalog: Catalog, name: str, action: Any) -> Entry:
     problem = f"has no action {quoted(action)}" if wanted else "needs an action"
     raise RefusalError(
         f"{name} {problem}.{did_you_mean(wanted, offered)} Actions: {', '.join(offered)}."
+    )
+
+
+def check_project_kind(entry: Entry, project: Project | None, *, can_switch: bool) -> None:
+    """Refuse a tool of one product on another product's project."""
+    needed = entry.product.plugin.project_type
+    if not (needed and project and project.kind) or needed == project.kind:
+        return
+    way_to_switch = "hookdeck_projects use" if can_switch else "the project argument"
+    raise RefusalError(
+        f"{entry.served_as} needs {a_project(needed)}. This session is on "
+        f"{a_project(project.kind)} ({project.name or project.id}). Switch with "
+        f"{way_to_switch}, or run hookdeck-mcp {project.kind}."
     )
 
 

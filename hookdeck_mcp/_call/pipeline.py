@@ -11,18 +11,20 @@ from typing import Any
 import anyio
 from opentelemetry import trace
 
+from hookdeck_mcp._account.account import base_of
 from hookdeck_mcp._api.endpoint import own_endpoint
-from hookdeck_mcp._api.handle import Api, HeldBack
-from hookdeck_mcp._call import dry_run, guard, secrets
-from hookdeck_mcp._call.arguments import check_arguments
+from hookdeck_mcp._arguments.check import check_arguments
+from hookdeck_mcp._arguments.lookups import resolve
+from hookdeck_mcp._call import dry_run, guard
+from hookdeck_mcp._call.api import Api, HeldBack
 from hookdeck_mcp._call.audit import audit
-from hookdeck_mcp._call.lookups import resolve
-from hookdeck_mcp._call.paging import is_page, next_cursor
 from hookdeck_mcp._call.result import DEMO, Result
 from hookdeck_mcp._call.state import Call
 from hookdeck_mcp._declare.plugin import OwnHost
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import ActionError, ApiError
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.paging import is_page, next_cursor
+from hookdeck_mcp._secrets import masking as secrets
 from hookdeck_mcp._table.catalog import Entry
 
 logger = logging.getLogger("hookdeck_mcp")
@@ -69,7 +71,7 @@ class _Run:
 
     async def audited(self, name: str) -> str:
         try:
-            with anyio.fail_after(self.call.deadline - anyio.current_time() + _GRACE_SECONDS):
+            with anyio.fail_after(self.call.sender.seconds_left + _GRACE_SECONDS):
                 guard.admit(self.entry, name, self.arguments)
                 self._check_arguments()
                 text = await self._builtin() if self.entry.builtin else await self._product()
@@ -97,7 +99,15 @@ class _Run:
         if isinstance(host, OwnHost):
             endpoint = own_endpoint(host)
         else:
-            endpoint = await call.account.bind(call, self.entry, host)
+            credential = call.account.credential(call.caller)
+            call.secrets.add(credential.key)
+            call.project = await call.account.project(
+                call.caller, call.sender, credential, call.project_argument
+            )
+            guard.check_project_kind(self.entry, call.project, can_switch=bool(call.caller.session))
+            endpoint = credential.endpoint(
+                base_of(host, credential), call.project.id if call.project else None
+            )
         api = Api(call, self.entry, endpoint)
 
         unresolved = self.arguments

@@ -3,12 +3,12 @@
 from typing import Any
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._call.clip import clip_to_fit, largest
-from hookdeck_mcp._call.paging import Excerpt, is_page
-from hookdeck_mcp._call.secrets import Redactor, scrub
-from hookdeck_mcp._call.slim import slim
 from hookdeck_mcp._call.state import Call
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.clip import clip_to_fit, largest
+from hookdeck_mcp._results.paging import Excerpt, is_page
+from hookdeck_mcp._results.slim import slim
+from hookdeck_mcp._secrets.masking import Redactor, scrub
 from hookdeck_mcp._table.catalog import Entry
 
 UNTRUSTED = (

@@ -8,14 +8,14 @@ from contextlib import aclosing
 from rich.console import Console
 from rich.text import Text
 
-from hookdeck_mcp._call.state import Caller
+from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._cli.clients import CLIENTS, launch_command, variables_needed
 from hookdeck_mcp._cli.doctor import examine
 from hookdeck_mcp._declare.tool import Action, SingleTool
 from hookdeck_mcp._errors import ActionError, SetupError, quoted
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
-from hookdeck_mcp._table.help import mode
+from hookdeck_mcp._table.descriptions import mode
 
 
 async def run_command(name: str, words: Sequence[str], options: Options) -> None:
@@ -82,14 +82,14 @@ async def _login(console: Console, runtime: Runtime) -> None:
     if runtime.options.demo:
         raise SetupError("--demo needs no sign-in.")
     login = runtime.account.login
-    url = await login.start(runtime.begin(Caller()))
+    url = await login.start(runtime.begin(Caller()).sender, session=None)
     console.print(f"Open this address to sign in:\n\n  {url}\n\nWaiting for the browser...")
     if console.is_terminal and url.startswith("https://"):
         webbrowser.open(url)
     await login.wait()
     if problem := login.take_problem():
         raise ActionError(problem)
-    credential = runtime.account.credential(runtime.begin(Caller()))
+    credential = runtime.account.credential(Caller())
     console.print(f"Signed in to {credential.project_id}. Saved in {credential.source}.")
     if runtime.options.api_key is not None:
         console.print("HOOKDECK_API_KEY is set, and wins until you unset it.", style="yellow")

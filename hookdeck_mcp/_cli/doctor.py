@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
+from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._account.credentials import SignedOutError
-from hookdeck_mcp._call.state import Caller
 from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._errors import ActionError
 from hookdeck_mcp._runtime import Runtime
-from hookdeck_mcp._table.help import mode
+from hookdeck_mcp._table.descriptions import mode
 from hookdeck_mcp._table.product import Product
 from hookdeck_mcp._version import VERSION
 
@@ -38,10 +38,10 @@ async def examine(runtime: Runtime) -> AsyncIterator[Check]:
 async def _hookdeck(runtime: Runtime, products: list[Product]) -> AsyncIterator[Check]:
     call, subject = runtime.begin(Caller()), "key"
     try:
-        credential = runtime.account.credential(call)
+        credential = runtime.account.credential(call.caller)
         yield Check(subject, f"from {credential.source}")
         subject = "project"
-        project = await runtime.account.project(call, credential)
+        project = await runtime.account.project(call.caller, call.sender, credential)
     except ActionError as error:
         # Whoever runs a product on their own host may have no Hookdeck account at all.
         if isinstance(error, SignedOutError) and len(products) < len(runtime.products):

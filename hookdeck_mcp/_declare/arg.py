@@ -2,24 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from hookdeck_mcp._api.handle import Api
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Lookup:
     """Lets a name stand for an id.
 
-    `find` returns the records with exactly that name, as `{id: label}`. A value that starts
-    with `id_prefix` is taken for an id, and looked up as a name only if it finds nothing.
+    `find(api, name)` returns the records with exactly that name, as `{id: label}`. A value that
+    starts with `id_prefix` is taken for an id, and looked up as a name only if it finds nothing.
     `hint` says where to find valid names.
     """
 
     noun: str
     id_prefix: str
-    find: "Callable[[Api, str], Awaitable[Mapping[str, str]]]"
+    find: Callable[[Any, str], Awaitable[Mapping[str, str]]]
     hint: str = ""
 
 

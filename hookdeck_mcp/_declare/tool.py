@@ -3,15 +3,12 @@
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.shape import Shape, parameters_of
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import PluginError
-
-if TYPE_CHECKING:
-    from hookdeck_mcp._api.handle import Api
+from hookdeck_mcp._json import Json
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[Any]])
 
@@ -74,7 +71,7 @@ class Tool:
     _: KW_ONLY
     unavailable: Callable[[Setup], str | None] | None = None
     """Returns why this server cannot offer the tool, or None if it can."""
-    impact: "Callable[[Api, Json], Awaitable[Impact]] | None" = None
+    impact: Callable[[Any, Json], Awaitable[Impact]] | None = None
     """Given the arguments of a dry run, says what it would touch."""
     when_cut: str = ""
     """How to read the rest of a result that did not fit the budget."""

@@ -1,14 +1,12 @@
 """Argument types that most plugins need."""
 
-from typing import Annotated, Any, TypedDict
+from datetime import datetime
+from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, Field
 
 from hookdeck_mcp._declare.arg import Arg
-from hookdeck_mcp._declare.times import Time
-
-Json = dict[str, Any]
-"""A JSON object."""
+from hookdeck_mcp._times import parse_time
 
 
 def _one_segment(id: str) -> str:
@@ -27,6 +25,9 @@ Id = Annotated[str, AfterValidator(_one_segment), Arg(fillers=("null",), target=
 Ids = Annotated[list[Id], Arg(json_type="string")]
 """Several ids, published as a string so that `get` and `list` can share the argument."""
 
+Time = Annotated[datetime, Arg(parse=parse_time, json_type="string", example="2h")]
+"""ISO 8601, a date, `now`, or a time ago such as `15m`."""
+
 Cursor = Annotated[str, Arg(fillers=("null",))]
 
 Limit = Annotated[int, Field(ge=1), Arg(fillers=(0,), example=5)]
@@ -40,15 +41,3 @@ class Paging(TypedDict, total=False):
 
     next: Annotated[Cursor, "Cursor from pagination.next."]
     prev: Cursor
-
-
-class MetricsRange(TypedDict, total=False):
-    """The time range and bucket size of a metrics query."""
-
-    start: Annotated[Time, "ISO 8601, or ago as 2h. Default 24h."]
-    end: Annotated[Time, Arg("Default now.", example="5m")]
-    granularity: Annotated[
-        str,
-        Field(pattern=r"^[1-9]\d?[smhdwM]$"),
-        Arg("Bucket size: 5m, 1h, 1d. Omit for totals.", example="1h"),
-    ]

@@ -8,10 +8,11 @@ from fastmcp.server.auth import AccessToken, TokenVerifier
 from fastmcp.server.dependencies import get_context, get_http_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
+from hookdeck_mcp._account.caller import Caller, Session
 from hookdeck_mcp._api.endpoint import fingerprint, usable_key
-from hookdeck_mcp._call.state import Caller, Session
 from hookdeck_mcp._errors import ActionError, SetupError
-from hookdeck_mcp._options import Options, parse_switch
+from hookdeck_mcp._options import Options
+from hookdeck_mcp._variables import parse_switch
 
 
 def check_access(options: Options) -> None:

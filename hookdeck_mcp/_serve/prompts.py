@@ -7,7 +7,7 @@ from fastmcp.exceptions import PromptError
 from fastmcp.prompts import Prompt, PromptArgument
 from pydantic import PrivateAttr
 
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
 
 
 class TextPrompt(Prompt):

@@ -12,13 +12,13 @@ from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.tools import Tool, ToolResult
 from pydantic import PrivateAttr
 
-from hookdeck_mcp._call.state import Caller, Session
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._account.caller import Caller, Session
 from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._serve.prompts import TextPrompt
 from hookdeck_mcp._table.catalog import Catalog
-from hookdeck_mcp._table.help import instructions
+from hookdeck_mcp._table.descriptions import instructions
 from hookdeck_mcp._version import VERSION
 
 Identify = Callable[[], Caller]

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from hookdeck_mcp._call.paths import Paths
 from hookdeck_mcp._declare.arg import Arg
+from hookdeck_mcp._declare.paths import Paths
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action, BulkOf, Setup, SingleTool, Tool
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import SetupError, did_you_mean, quoted
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._table import schema
 from hookdeck_mcp._table.product import Product

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
 
 MAX_SCHEMA_BYTES = 5000  # Codex drops the descriptions of a larger one.
 MAX_DESCRIPTION = 2048  # Claude Code cuts here.

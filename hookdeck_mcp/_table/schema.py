@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action, SingleTool, Tool
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import PluginError
+from hookdeck_mcp._json import Json
 
 
 def description(tool: Tool, actions: Sequence[Action]) -> str:

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from hookdeck_mcp._declare.times import parse_time, timestamp
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._times import parse_time, timestamp
 
 _ORDER = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "M": 2_592_000}

@@ -4,7 +4,7 @@ import base64
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
 from hookdeck_mcp.sandbox._routing import Received, Refused, Routes
 
 routes = Routes()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._json import Json
 
 if TYPE_CHECKING:
     from hookdeck_mcp.sandbox._sandbox import Sandbox

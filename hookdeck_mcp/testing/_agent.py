@@ -10,8 +10,8 @@ from pydantic_settings import BaseSettings
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._declare.plugin import Plugin
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import PluginError
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._serve.server import build_server

@@ -6,10 +6,10 @@ import httpx
 from pydantic_settings import BaseSettings
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._call.paths import Paths, Place
+from hookdeck_mcp._declare.paths import Paths, Place
 from hookdeck_mcp._declare.plugin import Plugin
 from hookdeck_mcp._table.catalog import Entry
-from hookdeck_mcp._table.help import example_arguments
+from hookdeck_mcp._table.descriptions import example_arguments
 from hookdeck_mcp._table.portability import portability_problems
 from hookdeck_mcp.sandbox._demo import start_demo
 from hookdeck_mcp.testing._agent import Agent, Handler, connect, runtime_for

@@ -2,7 +2,7 @@
 
 import pickle
 
-from hookdeck_mcp._table.help import example_arguments, example_value
+from hookdeck_mcp._table.descriptions import example_arguments, example_value
 from hookdeck_mcp_gateway import plugin as gateway
 from hookdeck_mcp_outpost import plugin as outpost
 

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._call.paths import Paths, Place
+from hookdeck_mcp._declare.paths import Paths, Place
 from hookdeck_mcp._errors import RefusalError
-from hookdeck_mcp._options import is_unexpanded
+from hookdeck_mcp._variables import is_unexpanded
 
 MASK = "[REDACTED]"
 

@@ -1,9 +1,9 @@
 """Checks a call's arguments. Each one is applied or refused, never dropped."""
 
-from hookdeck_mcp._call import values
+from hookdeck_mcp._arguments import values
 from hookdeck_mcp._declare.tool import SingleTool
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import RefusalError
+from hookdeck_mcp._json import Json
 from hookdeck_mcp._table.catalog import Catalog, Entry
 
 # n8n adds these to every call.

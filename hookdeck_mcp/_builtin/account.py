@@ -5,13 +5,13 @@ from typing import Annotated
 
 from hookdeck_mcp._account.credentials import Credential, SignedOutError
 from hookdeck_mcp._account.projects import Project, a_project
-from hookdeck_mcp._api.handle import given
-from hookdeck_mcp._call.paging import paginate
 from hookdeck_mcp._call.state import Call
 from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.tool import SingleTool, Tool
-from hookdeck_mcp._declare.types import Cursor, Json, Limit
+from hookdeck_mcp._declare.types import Cursor, Limit
 from hookdeck_mcp._errors import ActionError, RefusalError
+from hookdeck_mcp._json import Json, given
+from hookdeck_mcp._results.paging import paginate
 
 login_tool = SingleTool(
     "login",
@@ -41,17 +41,17 @@ async def login(
                 "HOOKDECK_API_KEY is set and wins over a browser sign-in. Change or unset it, and "
                 "restart the server."
             )
-        return await _signed_in(call, account.credential(call))
+        return await _signed_in(call, account.credential(call.caller))
     if not reauth and not account.login.browser_url:
         with suppress(SignedOutError):
-            return await _signed_in(call, account.credential(call))
-    url = await account.login.start(call)
+            return await _signed_in(call, account.credential(call.caller))
+    url = await account.login.start(call.sender, call.caller.session)
     call.notes.append("Ask the user to open browser_url. The sign-in then completes by itself.")
     return {"status": "waiting", "browser_url": url}
 
 
 async def _signed_in(call: Call, credential: Credential) -> Json:
-    listing = await call.account.directory.listing(call, credential, fresh=True)
+    listing = await call.account.directory.listing(call.sender, credential, fresh=True)
     await _name_active_project(call, credential)
     if not listing.projects and listing.error:
         call.notes.append(f"There is a key, but it could not be confirmed. {listing.error}")
@@ -61,7 +61,7 @@ async def _signed_in(call: Call, credential: Credential) -> Json:
 
 async def _name_active_project(call: Call, credential: Credential) -> None:
     try:
-        call.project = await call.account.project(call, credential)
+        call.project = await call.account.project(call.caller, call.sender, credential)
     except ActionError as error:
         call.notes.append(str(error))
 
@@ -69,8 +69,8 @@ async def _name_active_project(call: Call, credential: Credential) -> None:
 @projects.action(write=False)
 async def list_(call: Call, limit: Limit = 100, next: Cursor | None = None) -> Json:
     """List the projects that this server can work on."""
-    credential = call.account.credential(call)
-    listing = await call.account.directory.listing(call, credential, fresh=True)
+    credential = call.account.credential(call.caller)
+    listing = await call.account.directory.listing(call.sender, credential, fresh=True)
     if listing.error and not listing.projects:
         raise ActionError(f"Projects cannot be listed; other tools may still work. {listing.error}")
     if listing.error:
@@ -100,9 +100,9 @@ async def use(
             "The X-Hookdeck-Project header sets this client's project. Pass the project argument "
             "for a call on another."
         )
-    credential = account.credential(call)
+    credential = account.credential(call.caller)
     async with session.switching:
-        project = await account.directory.find(call, credential, project_id.strip())
+        project = await account.directory.find(call.sender, credential, project_id.strip())
         if account.only_kind and project.kind and project.kind != account.only_kind:
             raise RefusalError(
                 f"{project.label} is {a_project(project.kind)}, and this server works only on "

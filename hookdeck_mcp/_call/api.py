@@ -1,33 +1,27 @@
 """What an action gets to work with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import anyio
 from pydantic import SecretStr
 
 from hookdeck_mcp._api.endpoint import Endpoint
 from hookdeck_mcp._api.failures import data_of
 from hookdeck_mcp._api.request import Request, encode_query
-from hookdeck_mcp._call import secrets
-from hookdeck_mcp._call.lookups import resolve
+from hookdeck_mcp._arguments.lookups import resolve
+from hookdeck_mcp._arguments.values import check_value
 from hookdeck_mcp._call.state import Call
-from hookdeck_mcp._call.values import check_value
 from hookdeck_mcp._declare.shape import shape_of
 from hookdeck_mcp._declare.tool import BulkOf
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import ActionError, ApiError
+from hookdeck_mcp._json import Json, given
+from hookdeck_mcp._secrets import masking as secrets
 
 if TYPE_CHECKING:
     from hookdeck_mcp._account.projects import Project
     from hookdeck_mcp._table.catalog import Entry
 
 Checked = TypeVar("Checked")
-
-
-def given(**fields: Any) -> Json:
-    """The fields that are not None, for a request body."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 @dataclass
@@ -62,7 +56,7 @@ class Api:
 
     @property
     def seconds_left(self) -> float:
-        return self._call.deadline - anyio.current_time()
+        return self._call.sender.seconds_left
 
     async def get(self, path: str, /, **query: Any) -> Any:
         """Objects and lists in the query use bracket notation, and None is left out."""
@@ -119,7 +113,12 @@ class Api:
         project. Under `--caller-keys` the caller's own key is used instead.
         """
         call = self._call
-        endpoint = await call.account.bind_project_key(call, self._endpoint, key, source)
+        credential = await call.account.project_key(
+            call.caller, call.sender, call.project, key, source
+        )
+        endpoint = replace(
+            credential.endpoint(), url=self._endpoint.url, url_source=self._endpoint.url_source
+        )
         return Api(call, self._entry, endpoint)
 
     async def _write(self, method: str, path: str, body: Any) -> Any:
@@ -143,7 +142,7 @@ class Api:
             raise
 
     async def _send(self, request: Request) -> Any:
-        reply = await self._call.transport.send(request, self._call.deadline)
+        reply = await self._call.sender.send(request)
         explain = self._entry.product.plugin.explain or (lambda error, settings: None)
         return data_of(request, reply, self._clean, lambda error: explain(error, self.settings))
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeGuard
 
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._json import Json
 
 
 @dataclass(frozen=True)

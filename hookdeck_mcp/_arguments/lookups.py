@@ -1,12 +1,9 @@
 """Turns names into ids, with the look-up that an argument's type declares."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hookdeck_mcp._declare.arg import Lookup
 from hookdeck_mcp._errors import ActionError, quoted
-
-if TYPE_CHECKING:
-    from hookdeck_mcp._api.handle import Api
 
 _MAX_LISTED = 10
 
@@ -22,7 +19,7 @@ class Reference(str):
         return reference
 
 
-async def resolve(api: "Api", value: Any, *, doubt_ids: bool = False) -> Any:
+async def resolve(api: object, value: Any, *, doubt_ids: bool = False) -> Any:
     """`value` with an id for each reference.
 
     What looks like an id costs no request. With `doubt_ids` it is tried as a name too, since

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter, ValidationError
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._call.lookups import Reference
+from hookdeck_mcp._arguments.lookups import Reference
 from hookdeck_mcp._declare.shape import Shape
-from hookdeck_mcp._declare.types import Json
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
+from hookdeck_mcp._json import Json
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 64

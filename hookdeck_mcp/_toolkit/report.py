@@ -9,11 +9,12 @@ from typing import Any
 import anyio
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._api.handle import Api
-from hookdeck_mcp._call.clip import clip_to_fit
-from hookdeck_mcp._declare.times import Window, parse_time, timestamp
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._errors import ApiError
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.clip import clip_to_fit
+from hookdeck_mcp._times import parse_time, timestamp
+from hookdeck_mcp._toolkit.window import Window
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 12

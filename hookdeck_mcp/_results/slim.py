@@ -3,9 +3,9 @@
 from typing import Any
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._call.clip import clip_to_fit
-from hookdeck_mcp._call.paths import Paths, Place
-from hookdeck_mcp._declare.types import Json
+from hookdeck_mcp._declare.paths import Paths, Place
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.clip import clip_to_fit
 
 PREVIEW_BYTES = 2000
 _IDENTITY = ("id", "name", "type")

@@ -1,60 +1,31 @@
-"""Times as agents write them and as APIs want them."""
+"""Spans of time to report on, and the arguments that choose one."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, time, timedelta
-from typing import Annotated, Any
+from datetime import datetime, time, timedelta
+from typing import Annotated, TypedDict
+
+from pydantic import Field
 
 from hookdeck_mcp._declare.arg import Arg
+from hookdeck_mcp._declare.types import Time
 from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._times import now, parse_time, timestamp
 
-_UNITS = {
-    "seconds": "s sec secs second seconds",
-    "minutes": "m min mins minute minutes",
-    "hours": "h H hr hrs hour hours",
-    "days": "d D day days",
-    "weeks": "w W week weeks",
-}
-_UNIT_OF = {word: unit for unit, words in _UNITS.items() for word in words.split()}
-_AMOUNT = r"(\d+(?:\.\d+)?) ?([A-Za-z]+) ?"
-_RELATIVE = re.compile(rf"(?:now ?)?(?P<sign>[+-]?) ?(?P<amounts>(?:{_AMOUNT})+)")
 _STEP_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 
 
-def _now() -> datetime:
-    return datetime.now(UTC)
+class MetricsRange(TypedDict, total=False):
+    """The time range and bucket size of a metrics query."""
 
-
-def parse_time(value: Any) -> datetime:
-    """A time in UTC. A duration counts back from now, unless it starts with a plus."""
-    text = str(value).strip()[:64]
-    if text.lower() == "now":
-        return _now()
-    try:
-        if relative := _RELATIVE.fullmatch(text.removesuffix(" ago")):
-            amounts = re.findall(_AMOUNT, relative["amounts"])
-            spans = (timedelta(**{_UNIT_OF[unit]: float(number)}) for number, unit in amounts)
-            return _now() + sum(spans, timedelta()) * (1 if relative["sign"] == "+" else -1)
-        # A bare number could be a year, an epoch or a compact date.
-        if not text.isdigit():
-            moment = datetime.fromisoformat(text.upper())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (KeyError, ValueError, OverflowError):
-        pass
-    raise ValueError(
-        "must be ISO 8601 (2026-01-31T09:00:00Z), a date, now, or a time ago such as 15m, 2h or 7d"
-    )
-
-
-def timestamp(moment: datetime) -> str:
-    """ISO 8601 in UTC, to the millisecond."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-Time = Annotated[datetime, Arg(parse=parse_time, json_type="string", example="2h")]
-"""ISO 8601, a date, `now`, or a time ago such as `15m`."""
+    start: Annotated[Time, "ISO 8601, or ago as 2h. Default 24h."]
+    end: Annotated[Time, Arg("Default now.", example="5m")]
+    granularity: Annotated[
+        str,
+        Field(pattern=r"^[1-9]\d?[smhdwM]$"),
+        Arg("Bucket size: 5m, 1h, 1d. Omit for totals.", example="1h"),
+    ]
 
 
 @dataclass(frozen=True)
@@ -62,7 +33,7 @@ class Window:
     """A span of time to report on."""
 
     start: datetime
-    end: datetime = field(default_factory=_now)
+    end: datetime = field(default_factory=now)
 
     def __post_init__(self) -> None:
         if self.start > self.end:
@@ -79,7 +50,7 @@ class Window:
     @classmethod
     def between(cls, start: datetime | None, end: datetime | None) -> "Window":
         """From optional arguments: it ends now, and starts a day before its end."""
-        end = end or _now()
+        end = end or now()
         return cls(start or end - timedelta(days=1), end)
 
     def bounds(self) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""The tools that the core adds: help, signing in and projects."""

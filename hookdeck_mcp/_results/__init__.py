@@ -1,0 +1,1 @@
+"""Shapes the data of a result: pages, slim rows and cuts."""

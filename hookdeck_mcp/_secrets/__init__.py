@@ -1,0 +1,1 @@
+"""Keeps secrets out of what is shown, and masks out of what is written."""

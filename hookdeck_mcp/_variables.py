@@ -1,0 +1,58 @@
+"""Reads settings from environment variables, as people and clients really write them."""
+
+import re
+from typing import Any, TypeVar
+
+from pydantic import ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from hookdeck_mcp._errors import SetupError
+
+_UNEXPANDED = re.compile(r"\$\{[^${}]*\}|^\$(?:[A-Z_][A-Z0-9_]*|[a-z]+_\w+)$|^%[A-Z]+_\w+%$")
+_YES = ("1", "true", "yes", "on")
+_NO = ("", "0", "false", "no", "off")
+
+
+def is_unexpanded(text: str) -> bool:
+    """Whether this is a variable reference that a shell or client should have replaced."""
+    return bool(_UNEXPANDED.search(text.strip()))
+
+
+def parse_switch(text: str) -> bool | None:
+    """An on/off setting as people write it; None when it is unclear."""
+    word = text.strip().lower()
+    return True if word in _YES else False if word in _NO else None
+
+
+class Settings(BaseSettings):
+    """Base class for settings read from variables. Stray spaces go, and `.env` is not read."""
+
+    model_config = SettingsConfigDict(
+        frozen=True, defer_build=True, env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _strip(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: value.strip() if isinstance(value, str) else value
+            for name, value in values.items()
+        }
+
+
+SettingsT = TypeVar("SettingsT", bound=BaseSettings)
+
+
+def read_settings(settings: type[SettingsT]) -> SettingsT:
+    """Read variables. A bad one is named without its value, which may be a secret."""
+    try:
+        return settings()
+    except ValidationError as error:
+        prefix = settings.model_config.get("env_prefix", "")
+        problems = [
+            f"{prefix}{problem['loc'][0]}".upper() + f": {problem['msg']}"
+            if problem["loc"]
+            else problem["msg"]
+            for problem in error.errors()
+        ]
+        raise SetupError("; ".join(problems)) from None
