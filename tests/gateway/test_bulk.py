@@ -60,7 +60,7 @@ async def test_a_job_that_has_clearly_grown_is_not_started(world, writer):
 
     assert "expected_count" in await writer.error("gateway_bulk", "start", **arguments)
     message = await writer.error("gateway_bulk", "start", **arguments, expected_count=20)
-    assert "now matches 41, not 20" in message
+    assert "now matches 40, not 20" in message
     assert not world.writes
     assert await writer.data("gateway_bulk", "start", **arguments, expected_count=40)
 
@@ -69,30 +69,30 @@ async def test_waiting_reports_progress_until_the_job_ends(world, era):
     agent = await world.agent(allow_write=True, mode=era)
     world.gateway().batch_size = 10
     job = await agent.data(
-        "gateway_bulk", "start", operation="events_retry", query=FAILED, expected_count=41
+        "gateway_bulk", "start", operation="events_retry", query=FAILED, expected_count=40
     )
     seen = []
 
     async def on_progress(done, total, message):
-        seen.append(round(done * 41))
+        seen.append(round(done * 40))
 
     await agent.client.call_tool(
         "gateway_bulk", job["next"]["arguments"], progress_handler=on_progress
     )
 
-    assert seen == [20, 30, 40]
+    assert seen == [20, 30]
     assert not world.gateway().all("events", status="FAILED")
 
 
 async def test_a_job_can_be_stopped_once(world, writer):
     world.gateway().batch_size = 10
     retry = {"operation": "events_retry"}
-    job = await writer.data("gateway_bulk", "start", **retry, query=FAILED, expected_count=41)
+    job = await writer.data("gateway_bulk", "start", **retry, query=FAILED, expected_count=40)
 
     await writer.data("gateway_bulk", "stop", **retry, id=job["id"])
     late = await writer.result("gateway_bulk", "stop", **retry, id="bch_0001")
 
-    assert len(world.gateway().all("events", status="FAILED")) == 31
+    assert len(world.gateway().all("events", status="FAILED")) == 30
     assert "had ended already" in late["meta"]["notes"][0]
     assert "cannot stop" in await writer.error(
         "gateway_bulk", "stop", operation="events_cancel", id=job["id"]

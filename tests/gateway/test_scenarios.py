@@ -142,7 +142,9 @@ async def test_large_orders_pass_a_filter_and_are_retried_on_5xx_only(stage):
     for total in (20, 100, 500, 600):
         stage.send({"total": total})
 
-    assert stage.statuses() == ["SUCCESSFUL", "SCHEDULED", "FAILED"]
+    assert stage.statuses() == ["SUCCESSFUL", "FAILED", "FAILED"]
+    retry_due = [bool(event["next_attempt_at"]) for event in stage.store.all("events")]
+    assert retry_due == [False, True, False]
 
 
 async def test_one_source_fans_out_to_three_destinations(stage):

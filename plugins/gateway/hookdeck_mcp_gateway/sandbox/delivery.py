@@ -1,5 +1,7 @@
 """Attempts, with rate limits, retry rules and the issues that failures open."""
 
+import operator
+import re
 from datetime import datetime, timedelta
 from fnmatch import fnmatch
 
@@ -8,29 +10,43 @@ from hookdeck_mcp_gateway.sandbox.store import Outage, Store, now
 
 PENDING = ("SCHEDULED", "QUEUED", "HOLD")
 _PERIOD_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 def deliver(store: Store, event: Json, trigger: str, at: datetime | None = None) -> None:
     """Attempt the event at that time, and play out its retries up to the present."""
     at = at or now()
     if at > now():
-        event |= {"status": "SCHEDULED", "next_attempt_at": timestamp(at)}
+        status = store.retry_status if trigger == "AUTOMATIC" else "SCHEDULED"
+        event |= {"status": status, "next_attempt_at": timestamp(at)}
         return
     at = _next_slot(store, event["destination_id"], at)
     if at > now():
         event |= {"status": "QUEUED", "next_attempt_at": None}
         return
+    retry_due_at = event["next_attempt_at"]
     attempt = _attempt(store, event, trigger, at)
-    if attempt["status"] == "FAILED":
-        automatic = trigger not in ("MANUAL", "BULK_RETRY")
-        wait = _retry_wait(store, event) if automatic else None
-        _alert(store, event, attempt, final=wait is None)
-        if wait is not None:
-            deliver(store, event, "AUTOMATIC", at + wait)
+    if attempt["status"] == "SUCCESSFUL":
+        return
+    if trigger in ("MANUAL", "BULK_RETRY"):
+        # It starts no retries of its own, and leaves the one that was due.
+        if retry_due_at:
+            event |= {"status": store.retry_status, "next_attempt_at": retry_due_at}
+        _alert(store, event, attempt, final=not retry_due_at)
+        return
+    wait = _retry_wait(store, event)
+    _alert(store, event, attempt, final=wait is None)
+    if wait is not None:
+        deliver(store, event, "AUTOMATIC", at + wait)
+
+
+def is_waiting(event: Json) -> bool:
+    """Whether the event will be attempted without anyone asking for a retry."""
+    return event["status"] in PENDING or bool(event["next_attempt_at"])
 
 
 def cancel(event: Json) -> None:
-    if event["status"] in PENDING:
+    if is_waiting(event):
         event |= {"status": "CANCELLED", "next_attempt_at": None, "updated_at": timestamp(now())}
 
 
@@ -84,13 +100,26 @@ def _retry_wait(store: Store, event: Json) -> timedelta | None:
     rule = next((rule for rule in rules if rule["type"] == "retry"), None)
     if not rule or event["attempts"] > (rule.get("count") or 0):
         return None
-    if (codes := rule.get("response_status_codes")) and (status := event["response_status"]):
-        spans = {code: [int(end) for end in code.lstrip("!").split("-")] for code in codes}
-        hits = [code for code, span in spans.items() if span[0] <= status <= span[-1]]
-        if not hits or any(code.startswith("!") for code in hits):
-            return None
+    codes, status = rule.get("response_status_codes"), event["response_status"]
+    if codes and status and not _is_retried(codes, status):
+        return None
     growth = 2 ** (event["attempts"] - 1) if rule["strategy"] == "exponential" else 1
     return timedelta(milliseconds=(rule.get("interval") or 60_000) * growth)
+
+
+def _is_retried(codes: list[str], status: int) -> bool:
+    """The last entry that matches decides. A list of negations alone matches every other status."""
+    for code in reversed(codes):
+        if _matches(code.removeprefix("!"), status):
+            return not code.startswith("!")
+    return all(code.startswith("!") for code in codes)
+
+
+def _matches(code: str, status: int) -> bool:
+    if comparison := re.fullmatch(r"([<>]=?)(\d+)", code):
+        return bool(_COMPARISONS[comparison[1]](status, int(comparison[2])))
+    lowest, _, highest = code.partition("-")
+    return int(lowest) <= status <= int(highest or lowest)
 
 
 def _alert(store: Store, event: Json, attempt: Json, *, final: bool) -> None:

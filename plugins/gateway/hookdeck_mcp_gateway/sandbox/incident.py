@@ -2,7 +2,8 @@
 
 The order service has answered 503 for half an hour, and has only just recovered. The ledger's
 rate limit is below its traffic, someone paused the archive, a few Stripe signatures were wrong,
-and a transformation throws on guest orders.
+and a transformation throws on guest orders. One failure raises no error at all: a typo in a
+filter has dropped every helpdesk ticket for 40 minutes.
 """
 
 from datetime import datetime, timedelta
@@ -26,8 +27,12 @@ def stage(store: Store) -> None:
         return present - timedelta(minutes=minutes)
 
     _configure(store, paused_at=ago(20))
+    _configure_helpdesk(store)
+    for kind in ("sources", "destinations", "transformations", "connections"):
+        for record in store.all(kind):
+            record["created_at"] = record["updated_at"] = timestamp(present - timedelta(days=30))
     error = {"error": "database connection pool exhausted"}
-    store.outages.append(Outage("des_orders", ago(33), present, status=503, body=error))
+    store.outages.append(Outage("des_orders", ago(33), ago(1), status=503, body=error))
     store.throws["trs_flatten"] = (
         {"customer": None},
         "TypeError: Cannot read properties of null (reading 'country')",
@@ -50,6 +55,28 @@ def stage(store: Store) -> None:
             at=at,
             rejection_cause="VERIFICATION_FAILED" if step in (70, 71, 72) else None,
         )
+
+    tickets = store.get("connections", "web_tickets")
+    for step in range(60):
+        if step == 40:
+            tickets["rules"] = [{"type": "filter", "body": {"type": "ticket_created"}}]
+            tickets["updated_at"] = timestamp(ago(41))
+        ticket = {"type": "ticket.created", "ticket_id": f"TIC-{step + 100}"}
+        ingestion.receive(store, "src_helpdesk", ticket, at=ago(119.5 - 2 * step))
+
+
+def _configure_helpdesk(store: Store) -> None:
+    saving.create(store, "sources", {"id": "src_helpdesk", "name": "helpdesk"})
+    config = {"url": "https://tickets.example.test/webhooks"}
+    saving.create(store, "destinations", {"id": "des_tickets", "name": "tickets", "config": config})
+    connection = {
+        "id": "web_tickets",
+        "name": "tickets",
+        "source_id": "src_helpdesk",
+        "destination_id": "des_tickets",
+        "rules": [{"type": "filter", "body": {"type": "ticket.created"}}],
+    }
+    saving.create(store, "connections", connection)
 
 
 def _order(number: int) -> Json:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp.sandbox import Received, Routes, as_list, metric_rows, select
-from hookdeck_mcp_gateway.sandbox.delivery import PENDING
+from hookdeck_mcp_gateway.sandbox.delivery import is_waiting
 from hookdeck_mcp_gateway.sandbox.store import Store, invalid
 
 routes = Routes()
@@ -41,7 +41,7 @@ def _queue_samples(store: Store, start: str, end: str) -> Iterator[Json]:
     """Each destination's queue, about once a minute."""
     waits: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for event in store.all("events"):
-        left = "9999" if event["status"] in PENDING else event["updated_at"]
+        left = "9999" if is_waiting(event) else event["updated_at"]
         if left > max(start, event["created_at"]):
             waits[event["destination_id"]].append((event["created_at"], left))
     first, last = datetime.fromisoformat(start), datetime.fromisoformat(end)
@@ -91,7 +91,7 @@ _ROUTES = {
             "paused_count": _count("status", "HOLD"),
             "avg_attempts": _mean("attempts"),
             "scheduled_retry_count": lambda rows: sum(
-                row["status"] == "SCHEDULED" and row["attempts"] > 0 for row in rows
+                bool(row["next_attempt_at"] and row["attempts"]) for row in rows
             ),
             "max_count_per_second": _busiest_second,
         },
@@ -173,6 +173,6 @@ def metrics(store: Store, request: Received, name: str) -> Json:
     records = route.records(store, span["start"], span["end"])
     try:
         rows = select(records, filters, [*route.keys.split(), "created_at"])
-        return metric_rows(rows, "created_at", query, route.measures)
+        return metric_rows(rows, "created_at", query, route.measures, store.metrics_row_limit)
     except ValueError as error:
         raise invalid(str(error)) from None

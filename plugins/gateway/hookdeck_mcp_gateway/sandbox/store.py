@@ -62,6 +62,10 @@ class Store:
         """In place of running code: the payloads on which a transformation throws, and what."""
         self.merges_config = True
         """Whether the API merges or replaces `config` is unconfirmed, so this can do either."""
+        self.retry_status = "FAILED"
+        """Of an event that awaits a retry. Recordings show FAILED, and the docs say SCHEDULED."""
+        self.metrics_row_limit = 1000
+        """The real limit is not documented."""
         self.batch_size = 100
         """A bulk job does this much when it starts, and again each time it is looked at."""
         self.free_at: dict[str, datetime] = {}
