@@ -10,7 +10,10 @@ from hookdeck_mcp._errors import ActionError, ApiError, PluginError
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
 from hookdeck_mcp._times import timestamp
-from hookdeck_mcp._toolkit.filter_syntax import check_filter, matches_filter
+from hookdeck_mcp._toolkit.filters.checking import check_filter, filter_warnings
+from hookdeck_mcp._toolkit.filters.conditions import filter_paths
+from hookdeck_mcp._toolkit.filters.explaining import FilterVerdict, explain_filter
+from hookdeck_mcp._toolkit.filters.matching import matches_filter
 from hookdeck_mcp._toolkit.report import Report, sparkline
 from hookdeck_mcp._toolkit.window import MetricsRange, Window
 from hookdeck_mcp._variables import Settings
@@ -23,6 +26,7 @@ __all__ = [
     "BulkOf",
     "Cursor",
     "Excerpt",
+    "FilterVerdict",
     "HookdeckHost",
     "Id",
     "Ids",
@@ -44,6 +48,9 @@ __all__ = [
     "Tool",
     "Window",
     "check_filter",
+    "explain_filter",
+    "filter_paths",
+    "filter_warnings",
     "given",
     "matches_filter",
     "next_cursor",

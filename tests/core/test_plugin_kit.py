@@ -40,10 +40,11 @@ def imports_of(folder):
 
 def test_the_public_api_is_this_and_is_documented():
     public = {
-        hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt HookdeckHost Id Ids "
-        "Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin PluginError Project "
-        "Report Settings Setup Time Tool Window check_filter given matches_filter next_cursor "
-        "paginate sparkline timestamp",
+        hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt FilterVerdict "
+        "HookdeckHost Id Ids Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin "
+        "PluginError Project Report Settings Setup Time Tool Window check_filter explain_filter "
+        "filter_paths filter_warnings given matches_filter next_cursor paginate sparkline "
+        "timestamp",
         testing: "Agent check_plugin connect",
         sandbox: "Imitation Received Refused Routes Sandbox as_list metric_rows seek_page select",
     }

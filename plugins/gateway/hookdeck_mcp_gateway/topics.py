@@ -16,14 +16,21 @@ from 0); an index past the end appends. clear=["rules.retry"] removes one rule, 
 clear=["rules.filter.headers"] one field. To reorder or replace all, give clear=["rules"] with \
 the whole new list.""",
     "filters": """\
-Filter syntax, for filter rules and for searching by body, headers or parsed_query. A filter \
-matches when each of its keys matches, at any depth: {"order":{"currency":"EUR"}}. Types count: 1 \
-is not "1". Header names are lower case.
-Operators: $eq $neq $gt $gte $lt $lte $in $nin $startsWith $endsWith $exist $or $and $not. There \
-are no regular expressions; a transformation can test one.
-{"total":{"$gte":100}}  {"type":{"$in":["a","b"]}}  {"$or":[{"a":1},{"b":{"$exist":true}}]}
-search_term matches one whole field value, of 3 characters or more. Large payloads are not \
-searchable.""",
+A filter rule matches when each of its keys matches, at any depth: {"order":{"currency":"EUR"}}. A \
+dot does not descend. Header names are lower case, and the path of the bare source URL is "".
+Operators: $eq $neq $gt $gte $lt $lte $in $nin $startsWith $endsWith $exist $or $and $not $ref. \
+There are no regular expressions; a transformation can test one.
+{"total":{"$gte":100}}  {"type":{"$in":["a","b"]}}  {"$or":[{"a":1},{"b":{"$exist":true}}]}  \
+{"paid":{"$gte":{"$ref":"total"}}}
+Equality and order are loose: 1 matches "1", and "150.00" passes {"$gte":100}. A list for $in is \
+strict.
+A missing key fails every condition but {"$exist":false}, $neq and $nin too. For "absent or \
+different", write {"$not":{"type":"ping"}}. $not and $and go around keys, not under one.
+On a list, {"tags":"vip"} looks for an item, and {"items":{"sku":"A"}} for an item that matches. \
+$in with a text looks inside a text.
+Searching by body, headers or parsed_query is not this syntax but a partial match, with no \
+operators: {"order":{"id":7}}. search_term matches one whole field value, of 3 characters or more. \
+Large payloads are not searchable.""",
     "auth": """\
 A source verifies senders. For a provider, set its type and its secret:
 type=STRIPE, config={"auth":{"webhook_secret_key":SECRET}} (so too SHOPIFY, GITHUB, ELEVENLABS and \

@@ -6,7 +6,16 @@ from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator
 
-from hookdeck_mcp import ActionError, Api, Arg, Json, check_filter, given
+from hookdeck_mcp import (
+    ActionError,
+    Api,
+    Arg,
+    Json,
+    check_filter,
+    filter_paths,
+    filter_warnings,
+    given,
+)
 from hookdeck_mcp_outpost.arguments import Strings, Topics
 from hookdeck_mcp_outpost.destination_fields import TypeFields, custom_headers
 
@@ -16,7 +25,8 @@ _EVENT_PARTS = ("id", "topic", "time", "metadata", "data")
 
 
 def _event_filter(filter: Json) -> Json:
-    if any(key not in _EVENT_PARTS and not key.startswith("$") for key in check_filter(filter)):
+    check_filter(filter, "outpost")
+    if any(path[0] not in _EVENT_PARTS for path in filter_paths(filter)):
         raise ValueError(
             f"would match no event: its top-level keys are {', '.join(_EVENT_PARTS)}. Put "
             'conditions on the payload under data, as in {"data":{"total":100}}'
@@ -43,7 +53,13 @@ class Fields(TypedDict, total=False):
     delivery_metadata: Annotated[Strings, "Added to each delivery's metadata."]
 
 
+def note_doubts(api: Api, fields: Fields) -> None:
+    for warning in filter_warnings(fields.get("filter"), "outpost"):
+        api.note(warning)
+
+
 async def patch_for(api: Api, stored: Json, fields: Fields, clear: Sequence[str]) -> Json:
+    note_doubts(api, fields)
     changes: Json = dict(fields)
     if fields.keys() & {"config", "credentials"}:
         known = await TypeFields.of(api, stored["type"])

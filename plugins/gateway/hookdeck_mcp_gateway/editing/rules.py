@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 
 from pydantic import AfterValidator, Field
 
-from hookdeck_mcp import ActionError, Api, Arg, Json, check_filter
+from hookdeck_mcp import ActionError, Api, Arg, Json, check_filter, filter_warnings
 from hookdeck_mcp_gateway.arguments import Name
 from hookdeck_mcp_gateway.editing import merging
 from hookdeck_mcp_gateway.names import Transformation, named
@@ -19,7 +19,7 @@ def _filter_part(value: Any) -> Any:
             value = json.loads(value)
         except (ValueError, RecursionError):
             raise ValueError("is not valid JSON") from None
-    return check_filter(value)
+    return check_filter(value, "gateway")
 
 
 def _status_codes(code: str) -> str:
@@ -102,6 +102,9 @@ async def checked(api: Api, rules: Sequence[Json] | None) -> list[Json]:
         if kind not in _SHAPES:
             raise ActionError(f"rules[{number}].type must be one of: {', '.join(_SHAPES)}.")
         result.append(await api.check(_SHAPES[kind], rule, f"rules[{number}]") | {"type": kind})
+        for part in ("headers", "body", "query", "path"):
+            for warning in filter_warnings(result[-1].get(part), "gateway"):
+                api.note(warning)
         inline = result[-1].get("transformation")
         if inline and await named(api, "/transformations", inline["name"]):
             raise ActionError(

@@ -24,7 +24,7 @@ from hookdeck_mcp_outpost.arguments import (
     destination_path,
 )
 from hookdeck_mcp_outpost.destination_fields import TypeFields
-from hookdeck_mcp_outpost.destination_patch import MERGED, Fields, patch_for
+from hookdeck_mcp_outpost.destination_patch import MERGED, Fields, note_doubts, patch_for
 
 OwnId = Annotated[DestinationId, Arg(aliases=("destination_id",))]
 _SIGNING = ("secret", "previous_secret", "previous_secret_invalid_at")
@@ -73,6 +73,7 @@ async def create(
     **fields: Unpack[Fields],
 ) -> Any:
     """Subscribe an existing tenant to topics. The type's defaults are filled in."""
+    note_doubts(api, fields)
     known = await TypeFields.of(api, type)
     body: Json = given(id=id, type=type, topics=["*"]) | dict(fields)
     for part in ("config", "credentials"):

@@ -1,0 +1,1 @@
+"""The JSON filter syntax that Hookdeck's products share, in the dialect of each."""
