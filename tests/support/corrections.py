@@ -16,6 +16,10 @@ def gateway(document):
     for name in ("RequestRejectionCause", "AttemptErrorCodes"):
         schemas[name]["nullable"] = True
         _admit_null(schemas[name])
+    # The live API records duplicates too.
+    schemas["IgnoredEventCause"]["enum"].append("DUPLICATE")
+    duplicate = _closed({"duplicate_of_request_id": {"type": "string"}})
+    schemas["IgnoredEvent"]["properties"]["meta"]["anyOf"].append(duplicate)
     return document
 
 

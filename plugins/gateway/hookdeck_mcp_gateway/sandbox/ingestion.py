@@ -1,15 +1,14 @@
 """What happens to a request: each connection's rules make an event of it, or ignore it."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import parse_qsl
 
-from hookdeck_mcp import Json, matches_filter, timestamp
+from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp_gateway.sandbox.delivery import deliver
+from hookdeck_mcp_gateway.sandbox.rules import Passage
 from hookdeck_mcp_gateway.sandbox.store import Store, now
-
-_PARTS = ("body", "headers", "path", "query")
 
 
 def receive(
@@ -18,17 +17,20 @@ def receive(
     body: Any,
     *,
     headers: Json | None = None,
+    path: str = "",
+    query: str = "",
     at: datetime | None = None,
     rejection_cause: str | None = None,
     only: Sequence[str] | None = None,
 ) -> Json:
     """A request arrives. `only` limits it to those connections, as a replay can."""
     at, source = at or now(), store.get("sources", source_id)
+    named_in_lower_case = {name.lower(): value for name, value in (headers or {}).items()}
     data = {
-        "path": "/",
-        "query": "",
-        "parsed_query": {},
-        "headers": {"content-type": "application/json"} | (headers or {}),
+        "path": path,
+        "query": query,
+        "parsed_query": dict(parse_qsl(query, keep_blank_values=True)),
+        "headers": {"content-type": "application/json"} | named_in_lower_case,
         "body": body,
         "is_large_payload": False,
     }
@@ -56,74 +58,24 @@ def receive(
 
 def route(store: Store, request: Json, at: datetime, only: Sequence[str] | None) -> list[Json]:
     """Offer a request to its source's connections, and return the events made."""
-    data = store.get("payloads", request["original_event_data_id"])["data"]
+    payload = store.get("payloads", request["original_event_data_id"])
     events = []
     for connection in store.all("connections", source_id=request["source_id"]):
         if only is not None and connection["id"] not in only:
             continue
-        outcome = _apply_rules(store, request, connection, data, at)
-        if outcome is None:
-            events.append(_create_event(store, request, connection, at))
-        elif outcome:
+        passage = Passage(store, request, connection, at, payload)
+        if ignored := passage.run():
             request["ignored_count"] += 1
             ids = {"webhook_id": connection["id"], "request_id": request["id"]}
-            store.add("ignored_events", at, **ids, **outcome)
+            store.add("ignored_events", at, **ids, **ignored)
+        else:
+            events.append(_create_event(store, request, connection, passage.payload["id"], at))
     return events
 
 
-def _apply_rules(
-    store: Store, request: Json, connection: Json, data: Json, at: datetime
-) -> Json | None:
-    """Why the connection ignores the request. The API documents no cause for a duplicate."""
-    if connection["disabled_at"]:
-        return {"cause": "DISABLED", "meta": None}
-    for rule in connection["rules"]:
-        if rule["type"] == "filter":
-            tested = [part for part in _PARTS if rule.get(part) is not None]
-            if unmet := [part for part in tested if not matches_filter(rule[part], data[part])]:
-                return {"cause": "FILTERED", "meta": unmet}
-        elif rule["type"] == "transform":
-            id = rule["transformation_id"]
-            if _throws(store, id, request, connection, data, at):
-                return {"cause": "TRANSFORMATION_FAILED", "meta": {"transformation_id": id}}
-        elif rule["type"] == "deduplicate" and _is_duplicate(store, connection, rule, data, at):
-            return {}
-    return None
-
-
-def _throws(
-    store: Store, id: str, request: Json, connection: Json, data: Json, at: datetime
-) -> bool:
-    payloads, message = store.throws.get(id, (None, ""))
-    throws = payloads is not None and matches_filter(payloads, data["body"])
-    store.add(
-        "executions",
-        at,
-        transformation_id=id,
-        webhook_id=connection["id"],
-        original_event_data_id=request["original_event_data_id"],
-        log_level="fatal" if throws else "info",
-        logs=[{"type": "error", "message": message}] if throws else [],
-    )
-    return throws
-
-
-def _is_duplicate(store: Store, connection: Json, rule: Json, data: Json, at: datetime) -> bool:
-    values = [_field(data, path) for path in rule.get("include_fields") or _PARTS]
-    key = json.dumps([connection["id"], values])
-    if key in store.seen and at - store.seen[key] < timedelta(milliseconds=rule["window"]):
-        return True
-    store.seen[key] = at
-    return False
-
-
-def _field(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _create_event(store: Store, request: Json, connection: Json, at: datetime) -> Json:
+def _create_event(
+    store: Store, request: Json, connection: Json, payload_id: str, at: datetime
+) -> Json:
     request["events_count"] += 1
     event = store.add(
         "events",
@@ -132,7 +84,7 @@ def _create_event(store: Store, request: Json, connection: Json, at: datetime) -
         source_id=connection["source_id"],
         destination_id=connection["destination_id"],
         request_id=request["id"],
-        event_data_id=request["original_event_data_id"],
+        event_data_id=payload_id,
         status="HOLD",
         attempts=0,
         response_status=None,

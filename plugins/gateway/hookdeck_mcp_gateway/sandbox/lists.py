@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hookdeck_mcp import Json, matches_filter
+from hookdeck_mcp import Json
 from hookdeck_mcp.sandbox import as_list, seek_page, select
 from hookdeck_mcp_gateway.sandbox.store import Store, invalid
 from hookdeck_mcp_gateway.sandbox.views import payload, view
@@ -75,11 +75,24 @@ def _search(store: Store, rows: list[Json], query: Json) -> list[Json]:
         return (
             not data["is_large_payload"]
             and query.get("path", "") in data["path"]
-            and all(matches_filter(wanted, data[part]) for part, wanted in filters.items())
+            and all(_contains(data[part], wanted) for part, wanted in filters.items())
             and ("search_term" not in query or query["search_term"] in _values(data))
         )
 
     return [row for row in rows if found(payload(store, row))]
+
+
+def _contains(value: Any, wanted: Any) -> bool:
+    """A search is a partial match. It knows none of the operators of filter rules."""
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(
+            key in value and _contains(value[key], part) for key, part in wanted.items()
+        )
+    if isinstance(wanted, list):
+        return isinstance(value, list) and all(
+            any(_contains(item, part) for item in value) for part in wanted
+        )
+    return isinstance(value, bool) == isinstance(wanted, bool) and bool(value == wanted)
 
 
 def _values(value: Any) -> Iterator[str]:

@@ -26,6 +26,12 @@ def executions(store: Store, request: Received, id: str) -> Json:
     return lists.page(store, "executions", request.query, rows)
 
 
+@routes.on("GET /transformations/{id}/executions/{execution_id}")
+def execution(store: Store, request: Received, id: str, execution_id: str) -> Json:
+    store.get("transformations", id)
+    return view(store, "executions", store.get("executions", execution_id), "data")
+
+
 @routes.on(f"GET /{_KIND}")
 def list_(store: Store, request: Received, kind: str) -> Json:
     return lists.page(store, kind, request.query)

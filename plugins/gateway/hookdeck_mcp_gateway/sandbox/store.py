@@ -1,6 +1,7 @@
 """One project's records, and the API's ways of refusing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -60,6 +61,8 @@ class Store:
         self.outages: list[Outage] = []
         self.throws: dict[str, tuple[Json, str]] = {}
         """In place of running code: the payloads on which a transformation throws, and what."""
+        self.transforms: dict[str, Callable[[Json], Json]] = {}
+        """In place of running code: what a transformation makes of a payload. Else nothing."""
         self.merges_config = True
         """Whether the API merges or replaces `config` is unconfirmed, so this can do either."""
         self.retry_status = "FAILED"
@@ -70,8 +73,10 @@ class Store:
         """A bulk job does this much when it starts, and again each time it is looked at."""
         self.free_at: dict[str, datetime] = {}
         """When each rate-limited destination can take its next delivery."""
-        self.seen: dict[str, datetime] = {}
-        """When a deduplicate rule last let each key pass."""
+        self.seen: dict[str, tuple[datetime, str]] = {}
+        """When a deduplicate rule last let each key pass, and the id of that request."""
+        self.listening: set[str] = set()
+        """The connections to a CLI destination that have a listener."""
         self._deleted: set[str] = set()
         self._counts: Counter[str] = Counter()
 

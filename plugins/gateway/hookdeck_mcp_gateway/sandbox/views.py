@@ -27,6 +27,10 @@ def view(store: Store, kind: str, record: Json, include: str | None = None) -> J
         destination = store.tables["destinations"].get(record["destination_id"], {"config": {}})
         target = {"url": destination["config"].get("url", ""), "method": "POST"}
         shown["data"] = target | payload(store, record)
+    elif kind == "executions" and include == "data":
+        for side in ("original", "transformed"):
+            id = record[f"{side}_event_data_id"]
+            shown[f"{side}_event_data"] = id and store.get("payloads", id)["data"]
     elif kind == "issues" and include == "data":
         reference = record["reference"]
         event = store.get("events", reference["event_id"])
