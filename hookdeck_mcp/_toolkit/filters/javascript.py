@@ -22,7 +22,7 @@ _METHODS = (
 
 FUNCTION: dict[str, Any] = {}
 """Stands for a method: an object without keys, which has no JSON form."""
-INHERITED = dict.fromkeys(_METHODS, FUNCTION) | {"__proto__": {}}
+INHERITED: dict[str, Any] = dict.fromkeys(_METHODS, FUNCTION) | {"__proto__": {}}
 """What every object has under these keys, which are therefore never missing."""
 
 
