@@ -1,10 +1,11 @@
 """Reads settings from environment variables, as people and clients really write them."""
 
 import re
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
 from pydantic import ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from hookdeck_mcp._errors import SetupError
 
@@ -21,7 +22,11 @@ def is_unexpanded(text: str) -> bool:
 def parse_switch(text: str) -> bool | None:
     """An on/off setting as people write it; None when it is unclear."""
     word = text.strip().lower()
-    return True if word in _YES else False if word in _NO else None
+    if word in _YES:
+        return True
+    if word in _NO:
+        return False
+    return None
 
 
 class Settings(BaseSettings):
@@ -40,6 +45,44 @@ class Settings(BaseSettings):
         }
 
 
+@dataclass(frozen=True)
+class Variable:
+    """Marks a field as read from a variable: `Annotated[int, Variable("HOOKDECK_MCP_ROWS")]`."""
+
+    name: str
+    _: KW_ONLY
+    secret: bool = False
+
+
+def variables_of(settings: type[BaseSettings]) -> dict[str, Variable]:
+    """The variable of each field that has one."""
+    return {
+        name: mark
+        for name, field in settings.model_fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Variable)
+    }
+
+
+class DeclaredVariables(EnvSettingsSource):
+    """Reads only the fields that are marked with a `Variable`, as text.
+
+    A prefix would give every field a variable, and Kubernetes sets HOOKDECK_MCP_PORT by itself.
+    """
+
+    def __init__(self, settings: type[BaseSettings]) -> None:
+        super().__init__(settings, env_ignore_empty=False)
+
+    def __call__(self) -> dict[str, Any]:
+        values = {}
+        for field, variable in variables_of(self.settings_cls).items():
+            text = self.env_vars.get(variable.name.lower())
+            # An empty secret is kept, so that it is reported and not taken for an absent one.
+            if text is not None and (text.strip() or variable.secret):
+                values[field] = text.strip()
+        return values
+
+
 SettingsT = TypeVar("SettingsT", bound=BaseSettings)
 
 
@@ -49,10 +92,11 @@ def read_settings(settings: type[SettingsT]) -> SettingsT:
         return settings()
     except ValidationError as error:
         prefix = settings.model_config.get("env_prefix", "")
-        problems = [
-            f"{prefix}{problem['loc'][0]}".upper() + f": {problem['msg']}"
-            if problem["loc"]
-            else problem["msg"]
-            for problem in error.errors()
-        ]
+        problems = []
+        for problem in error.errors():
+            if problem["loc"]:
+                variable = f"{prefix}{problem['loc'][0]}".upper()
+                problems.append(f"{variable}: {problem['msg']}")
+            else:
+                problems.append(problem["msg"])
         raise SetupError("; ".join(problems)) from None

@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 from hookdeck_mcp._cli.parser import build_parser
-from hookdeck_mcp._options import _Variables
+from hookdeck_mcp._options import Options
+from hookdeck_mcp._variables import variables_of
 from hookdeck_mcp_outpost import OutpostSettings
 from tests.support.references import ROOT
 
@@ -32,8 +33,8 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 def test_every_flag_and_variable_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
     names = set(re.findall(r"--[a-z-]+", build_parser().format_help())) - {"--help", "--version"}
-    for settings in (_Variables, OutpostSettings):
-        prefix = settings.model_config["env_prefix"]
-        names |= {prefix + field.upper() for field in settings.model_fields}
+    names |= {variable.name for variable in variables_of(Options).values()}
+    prefix = OutpostSettings.model_config["env_prefix"]
+    names |= {prefix + field.upper() for field in OutpostSettings.model_fields}
 
     assert [name for name in names if name not in manual] == []

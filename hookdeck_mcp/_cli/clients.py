@@ -5,10 +5,11 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hookdeck_mcp._declare.plugin import OwnHost
+from hookdeck_mcp._flags import flags_of
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._table.product import Product
 
@@ -52,17 +53,25 @@ def launch_command(options: Options) -> tuple[str, list[str]]:
     args = [] if script else ["-m", "hookdeck_mcp"]
     if options.product:
         args.append(options.product)
-    for name in ("demo", "allow_write", "split_tools"):
-        if getattr(options, name):
-            args.append(f"--{name}".replace("_", "-"))
-    for name in ("project", "profile", "timeout", "max_result_bytes"):
-        if name in options.model_fields_set:
-            args += [f"--{name}".replace("_", "-"), str(getattr(options, name))]
-    if options.config_file:
-        args += ["--hookdeck-config", os.path.abspath(os.path.expanduser(options.config_file))]
-    for pattern in options.deny:
-        args += ["--deny", pattern]
-    return script or sys.executable, args
+    return script or sys.executable, [*args, *_flags_for(options)]
+
+
+def _flags_for(options: Options) -> Iterator[str]:
+    """The flags that give another process these options, those from variables included."""
+    for field, flag in flags_of(Options).items():
+        value = getattr(options, field)
+        if field not in options.model_fields_set or not value:
+            continue
+        if field == "config_file":
+            value = os.path.abspath(os.path.expanduser(value))
+        if not flag.placeholder:
+            yield flag.name
+            continue
+        for item in value if isinstance(value, tuple) else [value]:
+            if str(item).startswith("-"):
+                yield f"{flag.name}={item}"  # On its own, it would be taken for a flag.
+            else:
+                yield from (flag.name, str(item))
 
 
 def variables_needed(products: Sequence[Product], options: Options) -> list[str]:

@@ -4,14 +4,15 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 import anyio
 
-from hookdeck_mcp._cli.parser import HTTP_FLAGS, build_parser
-from hookdeck_mcp._declare.discovery import COMMANDS
+from hookdeck_mcp._cli.parser import build_parser
+from hookdeck_mcp._commands import COMMANDS
 from hookdeck_mcp._errors import ActionError, SetupError, quoted
+from hookdeck_mcp._flags import flags_of
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
 
@@ -26,12 +27,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         flags["product"] = words.pop()
     _log_to_stderr()
     try:
-        if "http" not in flags and flags.keys() & HTTP_FLAGS:
-            raise SetupError(
-                "--host, --port, --stateless, --allowed-host and --caller-keys need --http."
-            )
-        read_only = flags.pop("read_only", False)
-        options = Options.gather(flags, read_only=read_only)
+        _check_http_flags(flags)
+        options = Options.gather(flags)
         if not words:
             _serve(options)
         elif words[0] in COMMANDS:
@@ -51,6 +48,14 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         sys.exit(130)
     sys.exit(0)
+
+
+def _check_http_flags(given: Collection[str]) -> None:
+    if "http" in given:
+        return
+    for field, flag in flags_of(Options).items():
+        if field in given and flag.group == "HTTP":
+            raise SetupError(f"Options such as {flag.name} need --http.")
 
 
 def _serve(options: Options) -> None:

@@ -1,8 +1,11 @@
-"""The command line's grammar."""
+"""The command line's grammar. The flags follow from the fields of `Options`."""
 
 import argparse
+from typing import Any, get_args
 
 from hookdeck_mcp._cli.clients import CLIENTS
+from hookdeck_mcp._flags import Flag, Group, flags_of
+from hookdeck_mcp._options import Options
 from hookdeck_mcp._version import VERSION
 
 _COMMANDS = f"""\
@@ -19,8 +22,6 @@ commands:
 
 A product's name may stand before any command. Try: hookdeck-mcp tools --demo"""
 
-HTTP_FLAGS = ("host", "port", "stateless", "allowed_hosts", "caller_keys")
-
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -34,34 +35,20 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("words", nargs="*", default=[], help=argparse.SUPPRESS)
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
-    parser.add_argument("--demo", action="store_true", help="use the built-in sandbox, offline")
-
-    add = parser.add_argument_group("permissions").add_argument
-    add("--allow-write", action="store_true", help="offer write actions")
-    add("--read-only", action="store_true", help="offer none, whatever else is set")
-    add("--deny", action="append", metavar="PATTERN", help="remove tools or tool.actions by glob")
-    add("--split-tools", action="store_true", help="serve TOOL_read and TOOL_write separately")
-
-    add = parser.add_argument_group("account").add_argument
-    add("--project", metavar="ID_OR_NAME", help="the project to start on")
-    add("-p", "--profile", metavar="NAME", help="a profile in the official CLI's config.toml")
-    add("--hookdeck-config", dest="config_file", metavar="PATH", help="the config.toml to use")
-
-    add = parser.add_argument_group("limits").add_argument
-    add("--timeout", metavar="SECONDS", help="for one call, retries included (default 30)")
-    add("--max-result-bytes", metavar="BYTES", help="for one result (default 24000)")
-
-    add = parser.add_argument_group("HTTP").add_argument
-    add("--http", action="store_true", help="serve streamable HTTP at /mcp, not stdio")
-    add("--host", help="the address to listen on (default 127.0.0.1)")
-    add("--port", help="the port to listen on (default 8000)")
-    add("--stateless", action="store_true", help="keep no sessions, so that replicas can share")
-    add(
-        "--allowed-host",
-        dest="allowed_hosts",
-        action="append",
-        metavar="NAME",
-        help="accept this Host",
-    )
-    add("--caller-keys", action="store_true", help="take each bearer token as the caller's key")
+    groups = {title: parser.add_argument_group(title) for title in get_args(Group)}
+    for field, flag in flags_of(Options).items():
+        names = [flag.short, flag.name] if flag.short else [flag.name]
+        groups[flag.group].add_argument(*names, dest=field, **_behaviour(field, flag))
     return parser
+
+
+def _behaviour(field: str, flag: Flag) -> dict[str, Any]:
+    """What argparse does with the flag. Values stay text, for `Options` to check."""
+    default = Options.model_fields[field].default
+    if not flag.placeholder:
+        return {"action": "store_true", "help": flag.help}
+    if isinstance(default, tuple):
+        return {"action": "append", "metavar": flag.placeholder, "help": f"{flag.help}; repeatable"}
+    if default is None:
+        return {"metavar": flag.placeholder, "help": flag.help}
+    return {"metavar": flag.placeholder, "help": f"{flag.help} (default {default})"}

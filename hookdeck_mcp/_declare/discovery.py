@@ -8,11 +8,11 @@ from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
+from hookdeck_mcp._commands import COMMANDS
 from hookdeck_mcp._declare.plugin import Plugin
 from hookdeck_mcp._errors import PluginError, SetupError, did_you_mean, quoted
 
 GROUP = "hookdeck_mcp.plugins"
-COMMANDS = ("tools", "call", "login", "doctor", "config")
 NO_PLUGINS = (
     "No product plugin is installed. In a clone of the repository, run "
     '`pip install ".[all]"` (or ".[gateway]" or ".[outpost]").'

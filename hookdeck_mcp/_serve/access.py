@@ -7,6 +7,7 @@ import weakref
 from fastmcp.server.auth import AccessToken, TokenVerifier
 from fastmcp.server.dependencies import get_context, get_http_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import SecretStr
 
 from hookdeck_mcp._account.caller import Caller, Session
 from hookdeck_mcp._api.endpoint import fingerprint, usable_key
@@ -45,9 +46,9 @@ def _is_loopback(host: str) -> bool:
 class BearerTokens(TokenVerifier):
     """Admits the server's token or, without one, any key: Hookdeck judges that at each call."""
 
-    def __init__(self, token: str | None) -> None:
+    def __init__(self, token: SecretStr | None) -> None:
         super().__init__()
-        self._expected = token and fingerprint(token)
+        self._expected = fingerprint(token.get_secret_value()) if token else None
 
     async def verify_token(self, token: str) -> AccessToken | None:
         subject = fingerprint(token.strip())
