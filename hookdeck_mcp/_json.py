@@ -10,6 +10,10 @@ Json = dict[str, Any]
 """A JSON object."""
 
 
+class TooDeepError(ValueError):
+    """The text is nested more deeply than the parser can follow."""
+
+
 def given(**fields: Any) -> Json:
     """The fields that are not None, for a request body.
 
@@ -23,7 +27,7 @@ def loads(text: str | bytes) -> Any:
     try:
         return json.loads(text, parse_float=_finite, parse_constant=str)
     except RecursionError:
-        raise ValueError("nested too deeply") from None
+        raise TooDeepError("nested too deeply") from None
 
 
 def dumps(value: Any) -> str:
@@ -47,6 +51,16 @@ def _refuse(value: Any) -> Any:
 
 def size(value: Any) -> int:
     return len(encode(value))
+
+
+def depth(value: Any) -> int:
+    """The levels of objects and lists: 0 for `5`, and 2 for `{"a": [5]}`."""
+    levels, values = 0, [value]
+    while containers := [value for value in values if type(value) in (dict, list)]:
+        levels, values = levels + 1, []
+        for container in containers:
+            values += container.values() if isinstance(container, dict) else container
+    return levels
 
 
 def _finite(literal: str) -> float | str:

@@ -129,4 +129,4 @@ def base_of(host: HookdeckHost, credential: Credential) -> Base:
             f"The key belongs to the host in {credential.base.source}, so it is not sent to "
             f"{host.default_url}. Set {host.url_source} too."
         )
-    return Base(host.default_url, f"the network and {host.url_source}")
+    return Base(host.default_url, host.url_source)

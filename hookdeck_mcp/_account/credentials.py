@@ -28,7 +28,7 @@ class Base:
     """The host of a hosted API, and the setting that chose it."""
 
     url: str = DEFAULT_API_BASE
-    source: str = "the network and HOOKDECK_API_BASE"
+    source: str = "HOOKDECK_API_BASE"
 
     def anonymous(self) -> Endpoint:
         url = usable_url(self.url, self.source).removesuffix(f"/{API_VERSION}")

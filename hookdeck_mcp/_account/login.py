@@ -108,7 +108,7 @@ class Login:
 async def _poll(sender: Sender, poll_url: str) -> Json:
     # The query holds the key. Apart from the URL, it stays out of every message.
     parts = urlsplit(poll_url)
-    endpoint = Endpoint(f"{parts.scheme}://{parts.netloc}", "the network")
+    endpoint = Endpoint(f"{parts.scheme}://{parts.netloc}", "HOOKDECK_API_BASE")
     request = Request(endpoint, "GET", parts.path, parts.query)
     sender = replace(sender, deadline=anyio.current_time() + PATIENCE_SECONDS)
     while sender.seconds_left > POLL_SECONDS:

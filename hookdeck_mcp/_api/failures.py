@@ -1,11 +1,10 @@
-"""Words for a request that failed: what, why, and the next step."""
+"""Words for a reply that is a failure: what, why, and the next step."""
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._api.pacing import retry_after
+from hookdeck_mcp._api.rate_headers import retry_after
 from hookdeck_mcp._api.request import Reply, Request
 from hookdeck_mcp._errors import ApiError
 
@@ -13,7 +12,10 @@ UNKNOWN_OUTCOME = (
     "The outcome is unknown: the change may have been made. Check with get or list before "
     "repeating it."
 )
+MAX_DEPTH = 200
+
 _MAX_DETAIL = 700
+_MAX_DETAIL_LINES = 50
 _DETAIL_KEYS = ("code", "message", "error", "errors", "detail", "data")
 _NEXT_STEPS = {
     400: "Correct the arguments and call again.",
@@ -24,18 +26,6 @@ _NEXT_STEPS = {
 }
 
 
-def unanswered(request: Request, cause: str, *, maybe_sent: bool) -> ApiError:
-    unknown = request.mutates and maybe_sent
-    host = urlsplit(request.endpoint.url).netloc
-    if unknown:
-        step = UNKNOWN_OUTCOME
-    else:
-        step = f"Nothing was changed. Try again, or check {request.endpoint.url_source}."
-    return ApiError(
-        f"{request.label} to {host} {cause}. {step}", path=request.path, outcome_unknown=unknown
-    )
-
-
 def data_of(
     request: Request,
     reply: Reply,
@@ -44,6 +34,8 @@ def data_of(
 ) -> Any:
     """The data of a successful reply. `clean` masks an error body before it is quoted."""
     succeeded = 200 <= reply.status < 300
+    if succeeded and _is_too_deep(reply):
+        raise _too_deep(request, reply)
     if succeeded and reply.json is not None:
         return reply.json
     if succeeded and not reply.content.strip() and (request.mutates or reply.status == 204):
@@ -56,10 +48,7 @@ def data_of(
         body=reply.json,
         outcome_unknown=request.mutates and (succeeded or reply.status >= 500),
     )
-    foreign = reply.content.strip() and reply.json is None
-    detail = (
-        error.detail or f"the reply was {'a web page or other non-JSON' if foreign else 'empty'}"
-    )
+    detail = error.detail or _without_detail(reply)
     step = explain(error) or _next_step(request, reply)
     caution = f" {UNKNOWN_OUTCOME}" if error.outcome_unknown else ""
     error.args = (
@@ -68,11 +57,47 @@ def data_of(
     raise error
 
 
+def _is_too_deep(reply: Reply) -> bool:
+    if reply.content.count(b"{") + reply.content.count(b"[") <= MAX_DEPTH:
+        return False
+    if reply.json is not None:
+        return _json.depth(reply.json) > MAX_DEPTH
+    try:
+        _json.loads(reply.content)
+    except ValueError as error:
+        return isinstance(error, _json.TooDeepError)
+    return False
+
+
+def _too_deep(request: Request, reply: Reply) -> ApiError:
+    if request.mutates:
+        step = "The API accepted the change, so do not repeat it."
+    else:
+        step = (
+            "A sender's payload is the likely cause. Call again without payloads (no include) or "
+            "with filters that leave that record out, and read its payload as text, with raw_body "
+            "where the tool has it."
+        )
+    return ApiError(
+        f"The reply to {request.label} is JSON that is nested too deeply: the limit is "
+        f"{MAX_DEPTH} levels. {step}",
+        path=request.path,
+        status=reply.status,
+        outcome_unknown=request.mutates,
+    )
+
+
+def _without_detail(reply: Reply) -> str:
+    if reply.content.strip() and reply.json is None:
+        return "the reply was a web page or other non-JSON"
+    return "the reply was empty"
+
+
 def _detail(reply: Reply, clean: Callable[[Any], Any]) -> str:
     body = reply.json
-    if isinstance(body, dict):
+    if isinstance(body, dict) and not _is_too_deep(reply):
         known = [body[key] for key in _DETAIL_KEYS if body.get(key)]
-        parts = [clean(part) for part in known or [body]]
+        parts = [clean(_first_lines(part)) for part in known or [body]]
         text = ": ".join(dict.fromkeys(filter(None, map(_words, parts))))
     else:
         text = clean(reply.content.decode(errors="replace"))
@@ -81,12 +106,19 @@ def _detail(reply: Reply, clean: Callable[[Any], Any]) -> str:
     return " ".join(text[:_MAX_DETAIL].split())
 
 
+def _first_lines(part: Any) -> Any:
+    """No more than these would be shown, so no more need to be masked."""
+    return part[:_MAX_DETAIL_LINES] if isinstance(part, list) else part
+
+
 def _words(part: Any) -> str:
     if isinstance(part, list):
         return "; ".join(map(_words, part))
     if isinstance(part, dict) and part.keys() == {"message"}:
         return _words(part["message"])
-    return part if isinstance(part, str) else _json.dumps(part) if part else ""
+    if isinstance(part, str):
+        return part
+    return _json.dumps(part) if part else ""
 
 
 def _next_step(request: Request, reply: Reply) -> str:
@@ -95,11 +127,14 @@ def _next_step(request: Request, reply: Reply) -> str:
         return f"The key from {endpoint.key_source} was not accepted. {endpoint.if_rejected}"
     if status == 403:
         return f"The key from {endpoint.key_source} lacks the scope for this. Use one that has it."
+    if status == 407:
+        return "A proxy wants a login. Name it in HTTPS_PROXY, as http://user:password@host:port."
     if reply.throttled:
         wait = retry_after(reply.headers)
         return f"The API's rate limit is used up. Try again in {wait or 60:.0f} s."
     if status >= 500:
-        return "The fault is on the API's side." + ("" if request.mutates else " Try again later.")
+        retry = "" if request.mutates else " Try again later."
+        return f"The fault is on the API's side.{retry}"
     if status < 400:
         redirect = "Redirects are not followed. " if status >= 300 else ""
         return f"{redirect}Check that {endpoint.url_source} points at the API."

@@ -1,51 +1,66 @@
 """The HTTP connections that all calls share."""
 
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import cached_property
 
-import anyio
 import httpx
+import socksio
 
-MAX_REQUESTS = 100
+from hookdeck_mcp._api.body import read_body
+from hookdeck_mcp._api.certificates import tls_context
+from hookdeck_mcp._api.proxies import Proxy, proxy_for
+from hookdeck_mcp._api.request import Reply
+
+_KEEP_ALIVE = httpx.Limits(keepalive_expiry=30)
 
 
 class Pool:
-    """Lends httpx clients, each to one request at a time.
+    """Keeps connections open, and lends each to one request at a time.
 
-    One client's own pool checks every connection at every request, which halves the calls a second
-    under load. What makes a client expensive is its TLS context, and these share one.
+    Each connection is an httpx transport of its own, because one shared transport checks all of
+    its connections at every request, which halves the calls a second under load. Without httpx's
+    client on top, no cookie is kept, no redirect is followed, no URL is logged, and the call's
+    deadline is the only timeout.
     """
 
     def __init__(self, network: httpx.AsyncBaseTransport | None = None) -> None:
+        """`network`, such as the sandbox, answers in place of the real one."""
         self._network = network
-        self._slots = anyio.Semaphore(MAX_REQUESTS, fast_acquire=True)
-        self._idle: list[httpx.AsyncClient] = []
+        self._idle: dict[tuple[str, bytes], list[httpx.AsyncBaseTransport]] = {}
 
-    @asynccontextmanager
-    async def client(self) -> AsyncIterator[httpx.AsyncClient]:
-        async with self._slots:
-            # The one used last is the likeliest to have a live connection.
-            client = self._idle.pop() if self._idle else self._new_client()
-            try:
-                yield client
-            finally:
-                client.cookies.clear()  # Its next request may be another caller's.
-                self._idle.append(client)
+    async def send(self, request: httpx.Request) -> Reply:
+        url = request.url
+        idle = self._idle.setdefault((url.scheme, url.netloc), [])
+        # The one used last is the likeliest to be still connected.
+        connection = idle.pop() if idle else self._new_connection(url)
+        try:
+            response = await connection.handle_async_request(request)
+            return Reply(response.status_code, response.headers, await read_body(response))
+        except socksio.SOCKSError as error:  # httpx lets this one through.
+            raise httpx.ProxyError("it does not speak SOCKS 5") from error
+        finally:
+            idle.append(connection)
+
+    def proxy_for(self, url: httpx.URL) -> Proxy | None:
+        return None if self._network else proxy_for(url)
 
     async def aclose(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        for idle in list(self._idle.values()):
+            while idle:
+                await idle.pop().aclose()
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return httpx.create_ssl_context()
+        """Slow to make, so connections share one, and plain HTTP makes none."""
+        return tls_context()
 
-    def _new_client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            transport=self._network,
-            verify=True if self._network else self._tls,
-            limits=httpx.Limits(keepalive_expiry=30),
-            timeout=None,  # Each call has one deadline of its own.
-        )
+    def _new_connection(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
+        if self._network:
+            return self._network
+        through = None
+        if proxy := self.proxy_for(url):
+            proxy_tls = self._tls if proxy.url.scheme == "https" else None
+            through = httpx.Proxy(proxy.url, ssl_context=proxy_tls)
+        trusts_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = self._tls if url.scheme == "https" else trusts_nobody
+        return httpx.AsyncHTTPTransport(verify=tls, proxy=through, limits=_KEEP_ALIVE)

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 import anyio
 import httpx
 import pytest
-import tenacity
 
 from hookdeck_mcp._api import transport
 from tests.support.world import hang, until
@@ -16,7 +15,7 @@ READS, WRITES = "GET /sources/src_stripe", "POST /events/evt_0001/retry"
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr(transport, "_BACKOFF", tenacity.wait_fixed(0.001))
+    monkeypatch.setattr(transport, "FIRST_BACKOFF_SECONDS", 0.001)
 
 
 @pytest.mark.parametrize(
@@ -111,18 +110,6 @@ async def test_a_hanging_api_ends_at_the_timeout_and_holds_up_nothing_else(world
 
     assert [failed for _, failed in finished] == [False, True]
     assert "timed out" in finished[1][0]
-
-
-async def test_no_shorter_timeout_cuts_a_slow_reply_off(world):
-    timeouts = []
-
-    async def api(request):
-        timeouts.extend(request.extensions["timeout"].values())
-        return await world.sandbox.handle_async_request(request)
-
-    await (await world.agent(api=api)).data("gateway_sources", **READ)
-
-    assert set(timeouts) == {None}
 
 
 async def test_cancelling_a_call_stops_its_request(world, era):

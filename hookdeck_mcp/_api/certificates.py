@@ -1,0 +1,54 @@
+"""Decides which certificate authorities are trusted."""
+
+import os
+import ssl
+import sys
+
+import certifi
+
+from hookdeck_mcp._errors import ActionError
+
+
+def tls_context() -> ssl.SSLContext:
+    """Trusts the system's store, certifi's list, `SSL_CERT_FILE` and `SSL_CERT_DIR`."""
+    context = _system_context()
+    context.load_verify_locations(certifi.where())  # A small container may have no store.
+    if file := os.environ.get("SSL_CERT_FILE"):
+        try:
+            context.load_verify_locations(cafile=os.path.expanduser(file))
+        except ssl.SSLError:
+            raise _unusable(file, "holds no certificate in PEM form") from None
+        except OSError as error:
+            raise _unusable(file, f"cannot be read ({error.strerror})") from None
+    if folders := os.environ.get("SSL_CERT_DIR"):
+        context.load_verify_locations(capath=folders)
+    return context
+
+
+def how_to_trust() -> str:
+    """The next step after a certificate from an unknown authority."""
+    advice = (
+        "If your company's own authority signed it, add that authority to the system's trust "
+        "store, or to a PEM file named in SSL_CERT_FILE, and restart the server."
+    )
+    for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        if path := os.environ.get(variable):
+            advice += f" {variable} now names {path}, which does not have it."
+    return advice
+
+
+def _system_context() -> ssl.SSLContext:
+    if sys.platform == "linux":
+        # OpenSSL reads the system's store here. truststore would only read it again for each
+        # connection, which takes 30 ms.
+        return ssl.create_default_context()
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _unusable(file: str, fault: str) -> ActionError:
+    return ActionError(
+        f"Nothing was sent, because SSL_CERT_FILE names {file}, which {fault}. "
+        "Correct or unset it, and restart the server."
+    )
