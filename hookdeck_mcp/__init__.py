@@ -3,10 +3,11 @@
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._declare.arg import Arg, Lookup
+from hookdeck_mcp._declare.change import Change, Irreversible, Target, Undo, Write
 from hookdeck_mcp._declare.plugin import HookdeckHost, OwnHost, Plugin
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
 from hookdeck_mcp._declare.types import Cursor, Id, Ids, Limit, Offset, Paging, Time
-from hookdeck_mcp._errors import ActionError, ApiError, PluginError
+from hookdeck_mcp._errors import ActionError, ApiError, PluginError, RefusalError
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
 from hookdeck_mcp._times import timestamp
@@ -24,6 +25,7 @@ __all__ = [
     "ApiError",
     "Arg",
     "BulkOf",
+    "Change",
     "Cursor",
     "Excerpt",
     "FilterVerdict",
@@ -31,6 +33,7 @@ __all__ = [
     "Id",
     "Ids",
     "Impact",
+    "Irreversible",
     "Json",
     "Limit",
     "Lookup",
@@ -41,12 +44,16 @@ __all__ = [
     "Plugin",
     "PluginError",
     "Project",
+    "RefusalError",
     "Report",
     "Settings",
     "Setup",
+    "Target",
     "Time",
     "Tool",
+    "Undo",
     "Window",
+    "Write",
     "check_filter",
     "explain_filter",
     "filter_paths",

@@ -1,7 +1,7 @@
 """Every error that the package raises on purpose.
 
 ActionError             a call failed; the agent reads the message
-  RefusalError          ...before its action ran
+  RefusalError          ...because we turned it down, and nothing was changed
   ApiError              ...because of an API request
 SetupError              the server cannot start as configured
   PluginError           a plugin is declared wrongly
@@ -17,7 +17,11 @@ class ActionError(Exception):
 
 
 class RefusalError(ActionError):
-    """The server turned a call down without running its action."""
+    """Raise it to turn a call down before anything is changed.
+
+    `raise RefusalError("A closed ticket cannot be renamed. Reopen it first.")`. The core adds
+    that nothing was changed, and the audit line says `refused`.
+    """
 
 
 class ApiError(ActionError):

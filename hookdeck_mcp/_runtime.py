@@ -12,8 +12,10 @@ from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._api.sender import Sender
 from hookdeck_mcp._builtin.account import login_tool, projects
 from hookdeck_mcp._builtin.help import help_tool
+from hookdeck_mcp._call.context import Call
+from hookdeck_mcp._call.outcome import Outcome
 from hookdeck_mcp._call.pipeline import run_call
-from hookdeck_mcp._call.state import Call
+from hookdeck_mcp._call.turns import RecordLocks, Turns
 from hookdeck_mcp._declare.discovery import discover, failure
 from hookdeck_mcp._declare.plugin import HookdeckHost, Plugin
 from hookdeck_mcp._declare.tool import Tool
@@ -61,6 +63,7 @@ class Runtime:
             self.sandbox, credential, demo_settings = start_demo(plugins)
             network, settings = self.sandbox, demo_settings | dict(settings or {})
         self._network = network
+        self._record_locks = RecordLocks()
 
         self.products = [p for plugin in plugins if (p := self._load(plugin, settings or {}))]
         if not self.products:
@@ -82,16 +85,16 @@ class Runtime:
     def begin(self, caller: Caller) -> Call:
         return Call(
             caller=caller,
+            options=self.options,
             catalog=self.catalog_for(caller),
             account=self.account,
             sender=Sender(self._transport, anyio.current_time() + self.options.timeout),
-            budget=self.options.max_result_bytes,
+            turns=Turns(self._record_locks),
             problems=self.problems,
         )
 
-    async def call(self, name: str, arguments: Json, caller: Caller) -> str:
-        """The result's text, or an ActionError."""
-        return await run_call(self.begin(caller), name, arguments, demo=self.options.demo)
+    async def call(self, name: str, arguments: Json, caller: Caller) -> Outcome:
+        return await run_call(self.begin(caller), name, arguments)
 
     async def aclose(self) -> None:
         self.account.login.cancel()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from hookdeck_mcp._account.credentials import Credential, SignedOutError
 from hookdeck_mcp._account.projects import Project, a_project
-from hookdeck_mcp._call.state import Call
+from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.tool import SingleTool, Tool
 from hookdeck_mcp._declare.types import Cursor, Limit
@@ -46,7 +46,7 @@ async def login(
         with suppress(SignedOutError):
             return await _signed_in(call, account.credential(call.caller))
     url = await account.login.start(call.sender, call.caller.session)
-    call.notes.append("Ask the user to open browser_url. The sign-in then completes by itself.")
+    call.log.notes.append("Ask the user to open browser_url. The sign-in then completes by itself.")
     return {"status": "waiting", "browser_url": url}
 
 
@@ -54,16 +54,16 @@ async def _signed_in(call: Call, credential: Credential) -> Json:
     listing = await call.account.directory.listing(call.sender, credential, fresh=True)
     await _name_active_project(call, credential)
     if not listing.projects and listing.error:
-        call.notes.append(f"There is a key, but it could not be confirmed. {listing.error}")
+        call.log.notes.append(f"There is a key, but it could not be confirmed. {listing.error}")
         return {"status": "unconfirmed", "key_source": credential.source}
     return {"status": "signed_in", "key_source": credential.source}
 
 
 async def _name_active_project(call: Call, credential: Credential) -> None:
     try:
-        call.project = await call.account.project(call.caller, call.sender, credential)
+        call.log.project = await call.account.project(call.caller, call.sender, credential)
     except ActionError as error:
-        call.notes.append(str(error))
+        call.log.notes.append(str(error))
 
 
 @projects.action(write=False)
@@ -74,9 +74,9 @@ async def list_(call: Call, limit: Limit = 100, next: Cursor | None = None) -> J
     if listing.error and not listing.projects:
         raise ActionError(f"Projects cannot be listed; other tools may still work. {listing.error}")
     if listing.error:
-        call.notes.append("This key may not list projects, so only its own is shown.")
+        call.log.notes.append("This key may not list projects, so only its own is shown.")
     await _name_active_project(call, credential)
-    rows = [_row(project, call.project) for project in call.account.servable(listing.projects)]
+    rows = [_row(project, call.log.project) for project in call.account.servable(listing.projects)]
     return paginate(rows, limit, next)
 
 
@@ -109,7 +109,7 @@ async def use(
                 f"{account.only_kind.capitalize()} projects. Run hookdeck-mcp {project.kind}, or "
                 "plain hookdeck-mcp for every product."
             )
-        session.project = call.project = project
+        session.project = call.log.project = project
     return _row(project, project)
 
 

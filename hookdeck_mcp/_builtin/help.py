@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from hookdeck_mcp._call.state import Call
+from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._declare.tool import SingleTool, Tool
 from hookdeck_mcp._errors import ActionError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
@@ -49,7 +49,7 @@ def _index(call: Call, product: Product) -> Json:
         actions = tools.setdefault(entry.served_as, [])
         if not isinstance(entry.tool, SingleTool):
             actions.append(entry.action.name)
-    call.notes.extend(call.problems)
+    call.log.notes.extend(call.problems)
     return {
         "start": call.catalog.reword(product.plugin.instructions),
         "tools": tools,

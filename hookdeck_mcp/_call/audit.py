@@ -1,49 +1,81 @@
-"""One JSON line on stderr for each change and each refused write. It holds no payload."""
+"""One line of JSON for each change and each refused write. It holds no payload."""
 
 import json
+import logging
 import sys
-from datetime import UTC, datetime
 from typing import Any
 
 from hookdeck_mcp._api.endpoint import fingerprint
-from hookdeck_mcp._call.state import Call
-from hookdeck_mcp._errors import RefusalError
+from hookdeck_mcp._call.context import Call, CallLog
+from hookdeck_mcp._call.outcome import Failure, Outcome
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._secrets.masking import scrub
 from hookdeck_mcp._table.catalog import Entry
-from hookdeck_mcp._times import timestamp
+from hookdeck_mcp._times import now, timestamp
+
+_MAX_VALUE_CHARACTERS = 200
 
 
-def audit(call: Call, entry: Entry, arguments: Json, error: BaseException | None) -> None:
-    if not (entry.action.write or entry.action.changes):
+class _ToStderr(logging.Handler):
+    """Unlike a StreamHandler, it follows `sys.stderr` when that is redirected."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+logger = logging.getLogger("hookdeck_mcp.audit")
+logger.setLevel(logging.INFO)
+logger.addHandler(_ToStderr())
+logger.propagate = False
+
+
+def audit(call: Call, entry: Entry, outcome: Outcome | None) -> None:
+    """`outcome` is None for a call that was cancelled."""
+    if not entry.action.is_audited:
         return
+    log = call.log
+    target = named_targets(entry, log.arguments) | log.target
     line = {
-        "time": timestamp(datetime.now(UTC)),
+        "time": timestamp(now()),
         "caller": fingerprint(call.caller.token)[:12] if call.caller.token else "local",
-        "project": call.project and call.project.id,
+        "project": log.project and log.project.id,
         "tool": entry.served_as,
         "action": entry.action.name,
-        "target": {
-            name: scrub(_short(arguments[name]), call.secrets)
-            for name, shape in entry.action.parameters.items()
-            if (shape.item or shape).arg.target and arguments.get(name)
-        },
-        "outcome": _outcome(call, error),
+        "target": _without_secrets(target, log),
+        "outcome": _word_for(outcome, log),
     }
-    sys.stderr.write(json.dumps(line) + "\n")
+    logger.info("%s", json.dumps(line))
 
 
-def _short(value: Any) -> str:
+def named_targets(entry: Entry, arguments: Json) -> dict[str, str]:
+    """The arguments that name what the action works on."""
+    return {
+        name: _joined(arguments[name])
+        for name, shape in entry.action.parameters.items()
+        if (shape.item or shape).arg.target and arguments.get(name)
+    }
+
+
+def _joined(value: Any) -> str:
     """A refused call's arguments are unchecked, and may hold anything."""
     values = value if isinstance(value, list) else [value]
-    return ",".join(str(item) for item in values if isinstance(item, str | int))[:200]
+    return ",".join(str(item) for item in values if isinstance(item, str | int))
 
 
-def _outcome(call: Call, error: BaseException | None) -> str:
-    if error is None:
-        return "dry_run" if call.dry_run else "ok"
-    if call.writes_begun:
+def _without_secrets(value: Any, log: CallLog) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_secrets(item, log) for name, item in value.items()}
+    if value is None or isinstance(value, int | float):
+        return value
+    text = _joined(value) if isinstance(value, list) else str(value)
+    return scrub(text, log.secrets)[:_MAX_VALUE_CHARACTERS]
+
+
+def _word_for(outcome: Outcome | None, log: CallLog) -> str:
+    if outcome is None:
+        return "unknown" if log.writes_begun else "cancelled"
+    if isinstance(outcome, Failure):
+        return outcome.kind
+    if log.outcome_unknown:
         return "unknown"
-    if isinstance(error, RefusalError):
-        return "refused"
-    return "failed" if isinstance(error, Exception) else "cancelled"
+    return "dry_run" if log.previewed else "ok"

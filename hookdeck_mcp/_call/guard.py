@@ -3,9 +3,11 @@
 from typing import Any
 
 from hookdeck_mcp._account.projects import Project, a_project
-from hookdeck_mcp._declare.tool import BulkOf, SingleTool
+from hookdeck_mcp._arguments.check import check_arguments
+from hookdeck_mcp._declare.tool import SingleTool
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
+from hookdeck_mcp._secrets import masking
 from hookdeck_mcp._table.catalog import Catalog, Entry
 
 
@@ -53,10 +55,14 @@ def admit(entry: Entry, name: str, arguments: Json) -> None:
         raise RefusalError(f"The action {action.name} of {name} is not offered: {entry.withheld}.")
     if name != entry.served_as:
         raise RefusalError(f"The action {action.name} is in the tool {entry.served_as} here.")
-    if isinstance(action.bulk_of, BulkOf):
-        value = str(arguments.get(action.bulk_of.argument)).strip().lower()
-        if value in entry.denied_values:
-            raise RefusalError(
-                f"{entry.label} is not offered for {value}: this server's --deny setting removes "
-                f"{action.bulk_of.actions[value]} and its bulk forms."
-            )
+    if reason := entry.why_not_for(arguments):
+        raise RefusalError(reason)
+
+
+def accepted_arguments(catalog: Catalog, entry: Entry, sent: Json) -> Json:
+    """The arguments as the action gets them. A write may hold no mask or placeholder."""
+    arguments = check_arguments(catalog, entry, sent)
+    if entry.action.changes:
+        masking.refuse_masks(entry.paths, arguments)
+        masking.refuse_placeholders(entry.paths, arguments)
+    return arguments

@@ -8,7 +8,9 @@ from contextlib import aclosing
 from rich.console import Console
 from rich.text import Text
 
+from hookdeck_mcp import _json
 from hookdeck_mcp._account.caller import Caller
+from hookdeck_mcp._call.outcome import Failure
 from hookdeck_mcp._cli.clients import CLIENTS, launch_command, variables_needed
 from hookdeck_mcp._cli.doctor import examine
 from hookdeck_mcp._declare.tool import Action, SingleTool
@@ -71,7 +73,10 @@ async def _call(console: Console, runtime: Runtime, words: Sequence[str]) -> Non
         raise SetupError(
             "A sign-in outlasts one call. Run hookdeck-mcp login, or doctor to check it."
         )
-    text = await runtime.call(words[0], arguments, Caller())
+    outcome = await runtime.call(words[0], arguments, Caller())
+    if isinstance(outcome, Failure):
+        raise ActionError(outcome.message)
+    text = _json.dumps(outcome.envelope())
     if console.is_terminal:
         console.print_json(text)
     else:

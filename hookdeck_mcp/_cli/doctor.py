@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._account.credentials import SignedOutError
+from hookdeck_mcp._call.outcome import Failure
 from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._errors import ActionError
 from hookdeck_mcp._runtime import Runtime
@@ -64,9 +65,8 @@ async def _probe(runtime: Runtime, product: Product, success: str) -> Check:
         needs_arguments = any(shape.required for shape in action.parameters.values())
         harmless = not (action.write or action.changes or needs_arguments or entry.withheld)
         if entry.product is product and harmless and not entry.builtin:
-            try:
-                await runtime.call(entry.served_as, {"action": action.name}, Caller())
-            except ActionError as error:
-                return Check(product.name, str(error), passed=False)
+            outcome = await runtime.call(entry.served_as, {"action": action.name}, Caller())
+            if isinstance(outcome, Failure):
+                return Check(product.name, outcome.message, passed=False)
             return Check(product.name, f"{success} ({entry.label})")
     return Check(product.name, "not tried: it offers no read without arguments")

@@ -6,20 +6,26 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeVar
 
 from hookdeck_mcp._declare.arg import Arg
+from hookdeck_mcp._declare.change import Change
 from hookdeck_mcp._declare.shape import Shape, parameters_of
 from hookdeck_mcp._errors import PluginError
 from hookdeck_mcp._json import Json
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[Any]])
 
-_PREVIEWED = ("upsert", "update", "delete", "disable")
-_DRY_RUN = Shape("boolean", Arg("Only show the change and what depends on it."))
+# An action of one of these names gets a dry run unless it declines.
+_EDITING_NAMES = ("upsert", "update", "delete", "disable")
+_DRY_RUN = Shape("boolean", Arg("Only show the change."))
+NO_UNDO_DECLARED = "This action does not say how to undo it."
 _RESERVED = ("action", "project", "dry_run")
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a tool may depend on for being offered at all."""
+    """How the server was started: what `Tool.unavailable` decides by.
+
+    `Tool(..., unavailable=lambda setup: None if setup.settings.token else "TOKEN is not set")`
+    """
 
     settings: Any
     caller_keys: bool
@@ -27,7 +33,10 @@ class Setup:
 
 @dataclass(frozen=True)
 class BulkOf:
-    """Maps each value of an argument to the `tool.action` that it does in bulk."""
+    """Maps each value of an argument to the `tool.action` that it does in bulk.
+
+    `BulkOf("operation", {"retry": "events.retry", "cancel": "events.cancel"})`
+    """
 
     argument: str
     actions: Mapping[str, str]
@@ -35,7 +44,10 @@ class BulkOf:
 
 @dataclass(frozen=True)
 class Impact:
-    """For a dry run: the record as it is (None if it is new), and what depends on it."""
+    """For the dry run of an action that sends its own writes: the record, and what depends on it.
+
+    `Impact(ticket, {"comments": 3})`, or `Impact(None)` for a record that is new.
+    """
 
     current: Json | None
     dependents: Json = field(default_factory=dict)
@@ -55,6 +67,13 @@ class Action:
     reveals: bool
     bulk_of: str | BulkOf | None
     example: Json
+    returns_change: bool
+    dry_run: bool
+    undo_impossible: str
+
+    @property
+    def is_audited(self) -> bool:
+        return self.write or self.changes
 
     @property
     def summary(self) -> str:
@@ -64,7 +83,10 @@ class Action:
 
 @dataclass(eq=False)
 class Tool:
-    """A resource that agents act on. It is served as `PLUGIN_name`."""
+    """A resource that agents act on. It is served as `PLUGIN_name`.
+
+    `tickets = Tool("tickets", "Support tickets.")`, and then `@tickets.action(write=False)`.
+    """
 
     name: str
     description: str
@@ -72,7 +94,7 @@ class Tool:
     unavailable: Callable[[Setup], str | None] | None = None
     """Returns why this server cannot offer the tool, or None if it can."""
     impact: Callable[[Any, Json], Awaitable[Impact]] | None = None
-    """Given the arguments of a dry run, says what it would touch."""
+    """`impact(api, arguments)`, for the dry runs of its actions that return no `Change`."""
     when_cut: str = ""
     """How to read the rest of a result that did not fit the budget."""
     untrusted: Sequence[str] = ()
@@ -88,14 +110,17 @@ class Tool:
         reveals: bool = False,
         bulk_of: str | BulkOf | None = None,
         example: Json | None = None,
+        dry_run: bool | None = None,
+        undo_impossible: str = NO_UNDO_DECLARED,
     ) -> Callable[[Function], Function]:
         """Add a function as an action, named after it without a trailing underscore.
 
         `write`: offer it only when writes are allowed. `changes`: whether it changes anything,
-        where that differs from `write`. `destructive`: the change cannot be undone. `reveals`:
+        where that differs from `write`. `destructive`: it loses something for good. `reveals`:
         its purpose is to hand out a secret, so its result is not masked. `bulk_of`: the
         `tool.action` that it repeats, so that denying one denies both. `example`: arguments
-        for help and for `check_plugin`.
+        for help and for `check_plugin`. `dry_run`: whether it can be previewed, which an action
+        that returns a `Change` can. `undo_impossible`: for a write that returns none, the reason.
         """
         changes_state = write if changes is None else changes
 
@@ -103,6 +128,9 @@ class Tool:
             name = function.__name__.removesuffix("_")
             try:
                 parameters = parameters_of(function)
+                returns = inspect.get_annotations(function, eval_str=True).get("return")
+                returns_change = returns is Change
+                can_preview = returns_change or (changes_state and name in _EDITING_NAMES)
                 action = Action(
                     name=name,
                     function=function,
@@ -114,11 +142,14 @@ class Tool:
                     reveals=reveals,
                     bulk_of=bulk_of,
                     example=example or {},
+                    returns_change=returns_change,
+                    dry_run=can_preview if dry_run is None else dry_run,
+                    undo_impossible=undo_impossible,
                 )
                 self._check(action)
             except PluginError as error:
                 raise PluginError(f"{self.name}.{name}: {error}") from None
-            if changes_state and name in _PREVIEWED:
+            if action.dry_run:
                 parameters["dry_run"] = _DRY_RUN
             self.actions[name] = action
             return function
@@ -134,6 +165,8 @@ class Tool:
             raise PluginError("give it a docstring, which agents read as its description")
         if action.destructive and not (action.write and action.changes):
             raise PluginError("a destructive action must be write=True")
+        if (action.returns_change or action.dry_run) and not action.changes:
+            raise PluginError("only an action that changes something has a Change or a dry run")
         if action.reveals and not action.write:
             raise PluginError("an action that reveals a secret must be write=True")
         if reserved := [name for name in _RESERVED if name in action.parameters]:

@@ -12,8 +12,9 @@ from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.tools import Tool, ToolResult
 from pydantic import PrivateAttr
 
+from hookdeck_mcp import _json
 from hookdeck_mcp._account.caller import Caller, Session
-from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._call.outcome import Failure, Outcome
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._serve.prompts import TextPrompt
@@ -38,14 +39,14 @@ def build_server(
         finally:
             await runtime.aclose()
 
-    gate = _Gate(runtime, identify or (lambda: only_client))
+    dispatcher = _Dispatcher(runtime, identify or (lambda: only_client))
     server = FastMCP(
         "hookdeck-mcp",
         instructions(runtime.catalog, runtime.products, runtime.problems),
         version=VERSION,
         lifespan=lifespan,
-        middleware=[gate],
-        tools=gate.tools(runtime.catalog),
+        middleware=[dispatcher],
+        tools=dispatcher.tools(runtime.catalog),
         on_duplicate="error",
         mask_error_details=True,
         dereference_schemas=False,
@@ -53,11 +54,13 @@ def build_server(
     for product in runtime.products:
         for prompt in product.plugin.prompts:
             name = f"{product.name}_{prompt.__name__}"
-            server.add_prompt(TextPrompt.of(name, prompt, lambda text: gate.catalog().reword(text)))
+            server.add_prompt(
+                TextPrompt.of(name, prompt, lambda text: dispatcher.catalog().reword(text))
+            )
     return server
 
 
-class _Gate(Middleware):
+class _Dispatcher(Middleware):
     """Gives each request the catalog that applies to it."""
 
     def __init__(self, runtime: Runtime, identify: Identify) -> None:
@@ -84,12 +87,7 @@ class _Gate(Middleware):
 
     async def call(self, name: str, arguments: Json) -> ToolResult:
         caller = replace(self._identify(), progress=get_context().report_progress)
-        try:
-            text, failed = await self._runtime.call(name, arguments, caller), False
-        except ActionError as error:
-            text, failed = str(error), True
-        # One text block: structured content would reach some models twice.
-        return ToolResult([mcp_types.TextContent(type="text", text=text)], is_error=failed)
+        return _tool_result(await self._runtime.call(name, arguments, caller))
 
     async def on_list_tools(
         self,
@@ -109,15 +107,22 @@ class _Gate(Middleware):
         return await self.call(context.message.name, context.message.arguments or {})
 
 
-class _ActionTool(Tool):
-    _gate: _Gate = PrivateAttr()
+def _tool_result(outcome: Outcome) -> ToolResult:
+    text = outcome.message if isinstance(outcome, Failure) else _json.dumps(outcome.envelope())
+    # One text block: structured content would reach some models twice.
+    block = mcp_types.TextContent(type="text", text=text)
+    return ToolResult([block], is_error=isinstance(outcome, Failure))
 
-    def served_by(self, gate: _Gate) -> Tool:
-        self._gate = gate
+
+class _ActionTool(Tool):
+    _dispatcher: _Dispatcher = PrivateAttr()
+
+    def served_by(self, dispatcher: _Dispatcher) -> Tool:
+        self._dispatcher = dispatcher
         return self
 
     async def run(self, arguments: Json) -> ToolResult:
-        return await self._gate.call(self.name, arguments)
+        return await self._dispatcher.call(self.name, arguments)
 
     def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
         # FastMCP's own title and tags cost every conversation tokens and tell a model nothing.

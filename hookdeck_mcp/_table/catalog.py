@@ -10,7 +10,7 @@ from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.paths import Paths
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action, BulkOf, Setup, SingleTool, Tool
-from hookdeck_mcp._errors import SetupError, did_you_mean, quoted
+from hookdeck_mcp._errors import ActionError, SetupError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._table import schema
@@ -38,8 +38,8 @@ class Entry:
     builtin: bool
     withheld: str | None = None
     """Why it is not offered, if it is not."""
-    denied_values: tuple[str, ...] = ()
-    """Values of its `bulk_of` argument that are denied."""
+    withheld_values: Mapping[str, str] = field(default_factory=dict)
+    """The values of its `bulk_of` argument that are not offered, each with the reason."""
 
     @cached_property
     def resource(self) -> str:
@@ -54,6 +54,14 @@ class Entry:
     def paths(self) -> Paths:
         plugin = self.product.plugin
         return Paths(plugin.secrets, [*plugin.untrusted, *self.tool.untrusted], plugin.verbatim)
+
+    def why_not_for(self, arguments: Json) -> str | None:
+        """Why a bulk action is not offered for the operation that these arguments choose."""
+        if not isinstance(self.action.bulk_of, BulkOf):
+            return None
+        value = str(arguments.get(self.action.bulk_of.argument)).strip().lower()
+        reason = self.withheld_values.get(value)
+        return reason and f"{self.label} is not offered for {value}: {reason}."
 
     def call(self, arguments: Json) -> Json:
         """A call of this action, ready to send."""
@@ -115,6 +123,17 @@ class Catalog:
                 served = ServedTool(entry.served_as, entry.tool, entry.product)
                 self.tools.setdefault(served.name, served).entries[entry.action.name] = entry
 
+    def sibling(self, entry: Entry, action: str) -> Entry:
+        """The entry of a `tool.action` in the same plugin as `entry`."""
+        tool, _, name = action.partition(".")
+        found = self.entries.get((f"{entry.product.name}_{tool}", name))
+        if found is None:
+            raise ActionError(
+                f"{entry.label} refers to {quoted(action)}, which is no tool.action. This is a "
+                "bug in the plugin."
+            )
+        return found
+
     def describe(self, served: ServedTool) -> str:
         return self.reword(schema.description(served.tool, served.actions), mark=False)
 
@@ -132,13 +151,10 @@ class Catalog:
         return _MENTION.sub(served_name, text)
 
     def _declared(self, product: Product, tool: Tool, *, builtin: bool) -> Iterator[Entry]:
-        ungated = [a.name for a in tool.actions.values() if a.changes and not a.write]
         for action in tool.actions.values():
             name = f"{product.name}_{tool.name}"
             if self._options.split_tools and not isinstance(tool, SingleTool):
-                name += "_" + (
-                    "write" if action.write else ungated[0] if action.changes else "read"
-                )
+                name += f"_{_split_suffix(tool, action)}"
             if product.on_hookdeck and not builtin:
                 action = replace(action, parameters={**action.parameters, "project": _PROJECT})
             yield Entry(product, tool, action, name, builtin)
@@ -164,26 +180,52 @@ class Catalog:
         return denied
 
     def _filtered(self, entry: Entry, denied: set[str]) -> Entry:
-        action, prefix = entry.action, entry.product.name
+        action, product = entry.action, entry.product
         bulk_of = action.bulk_of
-        if f"{entry.resource}.{action.name}" in denied or (
-            isinstance(bulk_of, str) and f"{prefix}_{bulk_of}" in denied
-        ):
+        repeats_denied = isinstance(bulk_of, str) and f"{product.name}_{bulk_of}" in denied
+        if f"{entry.resource}.{action.name}" in denied or repeats_denied:
             return replace(entry, withheld=_DENIED)
         if action.write and self.writes_withheld:
             return replace(entry, withheld=self.writes_withheld)
-        setup = Setup(entry.product.settings, self._options.caller_keys)
-        if entry.tool.unavailable and (reason := entry.tool.unavailable(setup)):
+        if reason := self._unavailable(product, entry.tool):
             return replace(entry, withheld=reason)
-        if not isinstance(bulk_of, BulkOf):
-            return entry
+        if isinstance(bulk_of, BulkOf):
+            return self._with_offered_operations(entry, bulk_of, denied)
+        return entry
 
-        gone = tuple(v for v, single in bulk_of.actions.items() if f"{prefix}_{single}" in denied)
-        shape = action.parameters[bulk_of.argument]
-        shape = replace(shape, choices=tuple(c for c in shape.choices if c not in gone))
+    def _with_offered_operations(self, entry: Entry, bulk_of: BulkOf, denied: set[str]) -> Entry:
+        """A bulk action offers an operation only where the action that it repeats is offered."""
+        product = entry.product
+        tools = {tool.name: tool for tool in product.plugin.tools}
+        withheld = {}
+        for value, single in bulk_of.actions.items():
+            if f"{product.name}_{single}" in denied:
+                withheld[value] = (
+                    f"this server's --deny setting removes {single} and its bulk forms"
+                )
+            elif reason := self._unavailable(product, tools[single.partition(".")[0]]):
+                withheld[value] = reason
+
+        shape = entry.action.parameters[bulk_of.argument]
+        offered = tuple(choice for choice in shape.choices if choice not in withheld)
+        parameters = {**entry.action.parameters, bulk_of.argument: replace(shape, choices=offered)}
         return replace(
             entry,
-            action=replace(action, parameters={**action.parameters, bulk_of.argument: shape}),
-            denied_values=gone,
-            withheld=None if shape.choices else _DENIED,
+            action=replace(entry.action, parameters=parameters),
+            withheld_values=withheld,
+            withheld=None if offered else next(iter(withheld.values()), _DENIED),
         )
+
+    def _unavailable(self, product: Product, tool: Tool) -> str | None:
+        setup = Setup(product.settings, self._options.caller_keys)
+        return tool.unavailable(setup) if tool.unavailable else None
+
+
+def _split_suffix(tool: Tool, action: Action) -> str:
+    """Under --split-tools, the end of the name of the tool that holds this action."""
+    if action.write:
+        return "write"
+    if not action.changes:
+        return "read"
+    # Changes that need no permission share a tool, which is named after the first of them.
+    return next(other.name for other in tool.actions.values() if other.changes and not other.write)

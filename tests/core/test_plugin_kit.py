@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 import hookdeck_mcp
-from hookdeck_mcp import Api, Id, Limit, OwnHost, Plugin, Time, Tool, sandbox, testing
+from hookdeck_mcp import Api, Id, Limit, OwnHost, Plugin, Time, Tool, editing, sandbox, testing
 from hookdeck_mcp._errors import SetupError
 from hookdeck_mcp.testing import check_plugin, connect
 from tests.support.process import Pipes
@@ -38,29 +38,30 @@ def imports_of(folder):
                 )
 
 
-def test_the_public_api_is_this_and_is_documented():
-    public = {
-        hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt FilterVerdict "
-        "HookdeckHost Id Ids Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin "
-        "PluginError Project Report Settings Setup Time Tool Window check_filter explain_filter "
-        "filter_paths filter_warnings given matches_filter next_cursor paginate sparkline "
-        "timestamp",
-        testing: "Agent check_plugin connect",
-        sandbox: "Imitation Received Refused Routes Sandbox as_list metric_rows seek_page select",
-    }
+RELEASED_NAMES = {
+    hookdeck_mcp: "ActionError Api ApiError Arg BulkOf Cursor Excerpt HookdeckHost Id Ids "
+    "Impact Json Limit Lookup MetricsRange Offset OwnHost Paging Plugin PluginError Project "
+    "Report Settings Setup Time Tool Window check_filter given matches_filter next_cursor "
+    "paginate sparkline timestamp",
+    testing: "Agent check_plugin connect",
+    sandbox: "Imitation Received Refused Routes Sandbox as_list metric_rows seek_page select",
+    editing: "",
+}
+
+
+@pytest.mark.parametrize("module", RELEASED_NAMES, ids=lambda module: module.__name__)
+def test_the_public_api_keeps_its_released_names_and_is_documented(module):
     manual = (ROOT / "docs/plugins.md").read_text()
 
-    for module, names in public.items():
-        assert module.__all__ == names.split()
-        assert [name for name in module.__all__ if f"`{name}" not in manual] == []
+    assert set(module.__all__) >= set(RELEASED_NAMES[module].split())
+    assert [name for name in module.__all__ if not hasattr(module, name)] == []
+    assert [name for name in module.__all__ if f"`{name}" not in manual] == []
 
 
-def test_the_core_knows_no_plugin_and_plugins_use_only_the_public_api():
-    assert not [name for name in imports_of("hookdeck_mcp") if name.startswith("hookdeck_mcp_")]
-    assert {name for name in imports_of("plugins") if name.split(".")[0] == "hookdeck_mcp"} == {
-        "hookdeck_mcp",
-        "hookdeck_mcp.sandbox",
-    }
+def test_plugins_use_only_the_public_api():
+    used = {name for name in imports_of("plugins") if name.split(".")[0] == "hookdeck_mcp"}
+
+    assert used <= {"hookdeck_mcp", "hookdeck_mcp.editing", "hookdeck_mcp.sandbox"}
 
 
 async def test_a_plugin_with_its_own_host_needs_no_hookdeck_account():

@@ -1,0 +1,52 @@
+"""What one call works with, which is fixed, and what it has done so far, which is logged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hookdeck_mcp._account.account import Account
+from hookdeck_mcp._account.caller import Caller
+from hookdeck_mcp._account.projects import Project
+from hookdeck_mcp._api.sender import Sender
+from hookdeck_mcp._call.turns import Turns
+from hookdeck_mcp._json import Json
+from hookdeck_mcp._options import Options
+from hookdeck_mcp._secrets.masking import scrub
+from hookdeck_mcp._table.catalog import Catalog
+
+
+@dataclass
+class CallLog:
+    """What the result, an error and the audit line will report."""
+
+    project: Project | None = None
+    """The project that answered."""
+    arguments: Json = field(default_factory=dict)
+    """As far as they got: as they were sent, then checked, then with ids for names."""
+    target: Json = field(default_factory=dict)
+    """What a planned change says about its target, beyond the arguments."""
+    notes: list[str] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
+    """Values that this call has handled, and that no message may repeat."""
+    writes_begun: int = 0
+    """Writes that were sent and not refused."""
+    outcome_unknown: bool = False
+    """Whether something may have been changed without the server seeing it."""
+    previewed: bool = False
+    """Whether a dry run kept the change from being made."""
+
+
+@dataclass(frozen=True)
+class Call:
+    caller: Caller
+    options: Options
+    catalog: Catalog
+    account: Account
+    sender: Sender
+    turns: Turns
+    problems: Sequence[str]
+    """What went wrong when the server started."""
+    log: CallLog = field(default_factory=CallLog)
+
+    def presentable(self, message: str) -> str:
+        """Our own message without secrets, and with the tool names that this server offers."""
+        return self.catalog.reword(scrub(message, self.log.secrets))

@@ -1,0 +1,46 @@
+"""How a call ends. Only serving and the command line turn an outcome into text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hookdeck_mcp._account.projects import Project
+from hookdeck_mcp._json import Json
+
+
+@dataclass(frozen=True)
+class Success:
+    """The action's data, masked and within the budget."""
+
+    data: Any
+    project: Project | None = None
+    notes: Sequence[str] = ()
+    truncated: bool = False
+    undo: Json | None = None
+    undo_impossible: str | None = None
+
+    def envelope(self) -> Json:
+        meta: Json = {
+            "active_project_id": self.project and self.project.id,
+            "active_project_name": self.project and self.project.name,
+        }
+        optional = {
+            "active_project_org": self.project and self.project.organization,
+            "truncated": self.truncated,
+            "notes": self.notes,
+            "undo": self.undo,
+            "undo_impossible": self.undo_impossible,
+        }
+        meta |= {name: value for name, value in optional.items() if value}
+        return {"data": self.data, "meta": meta}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A message that is safe to show. `unknown` means that a change may have been made."""
+
+    kind: Literal["refused", "failed", "unknown"]
+    message: str
+
+
+Outcome = Success | Failure
