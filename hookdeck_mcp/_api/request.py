@@ -74,7 +74,8 @@ def encode_query(parameters: Mapping[str, Any], *, indexed: bool = False) -> str
         elif isinstance(value, datetime):
             yield name, timestamp(value)
         elif value is not None:
-            yield name, value if isinstance(value, str) else _json.dumps(value)
+            plain = value if type(value) is str else _json.plain(value)  # An enum, a UUID.
+            yield name, plain if isinstance(plain, str) else _json.dumps(plain)
 
     flat = [pair for name, value in parameters.items() for pair in pairs(name, value)]
     return urlencode(flat, quote_via=quote, errors="replace")

@@ -1,207 +1,211 @@
-"""Fits what models and clients really send to a shape, wherever it has one meaning.
+"""Fits what models and clients really send to a shape, at every depth.
 
 No message here repeats a value, because any of them may be a secret.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
-from typing import Annotated, Any
-
-from pydantic import TypeAdapter, ValidationError
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from hookdeck_mcp import _json
-from hookdeck_mcp._arguments.lookups import Reference
+from hookdeck_mcp._arguments import convert, fillers
+from hookdeck_mcp._arguments.limits import refuse_long_list
+from hookdeck_mcp._arguments.lookups import ModelFields, Reference
+from hookdeck_mcp._declare.arg import EmptyText, Link, Noted
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
 
-MAX_BYTES = 1024 * 1024
-MAX_DEPTH = 64
-
-_OBJECT = Shape("object")
-_SCALARS: Mapping[str, type] = {"string": str, "integer": int, "number": float, "boolean": bool}
+_NOT_GIVEN: Any = object()
+_EMPTY_TYPES = {"string": str, "array": list, "object": dict, "any": str | list | dict}
 
 
-def check_limits(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
+class UnknownNameError(RefusalError):
+    def __init__(self, key: str, fields: Mapping[str, Shape], path: str) -> None:
+        self.name = path + key
+        super().__init__(
+            f"{quoted(self.name)} is not accepted.{did_you_mean(key, fields)} "
+            f"{valid_names(fields, path)}"
+        )
+
+
+@dataclass
+class ArgumentReader:
+    """Turns the values of one call into those that its action gets, or refuses them."""
+
+    read_link: Callable[[str], Link | None] | None = None
+    notes: list[str] = field(default_factory=list)
+    """What parsers had to say."""
+    linked_projects: set[str] = field(default_factory=set)
+    """The projects that links named."""
+
+    def value(self, shape: Shape, raw: Any, name: str) -> Any:
+        """The value as the action gets it, or None for a filler."""
+        value = self._read(shape, raw, name, strict=False)
+        return None if value is _NOT_GIVEN else value
+
+    def fields(
+        self, fields: Mapping[str, Shape], sent: Json, path: str = "", *, strict: bool = False
+    ) -> Json:
+        """An object with fixed keys. With `strict`, a filler in it is refused."""
+        values: Json = {}
+        for key, raw in self._flattened(fields, sent, path):
+            name = field_named(key, fields)
+            if name is None:
+                raise UnknownNameError(key, fields, path)
+            value = self._read(fields[name], raw, path + name, strict=strict)
+            if value is not _NOT_GIVEN and values.setdefault(name, value) != value:
+                raise RefusalError(f"{path}{name} is given twice, also as {key}. Give it once.")
+        for name, shape in fields.items():
+            if name not in values and (shape.default is not None or shape.always_passed):
+                default = self.value(shape, shape.default, name)
+                values[name] = shape.default if default is None else default
+        missing = [name for name, shape in fields.items() if shape.required and name not in values]
+        if missing:
+            names = " and ".join(path + name for name in missing)
+            raise RefusalError(f"{names} must be given, and not empty.")
+        return values
+
+    def _flattened(
+        self, fields: Mapping[str, Shape], sent: Json, path: str
+    ) -> Iterator[tuple[str, Any]]:
+        """Rare arguments are published inside `filters`, and work at either level."""
+        for key, raw in sent.items():
+            if key == "filters" and has_filters(fields):
+                yield from (self.value(Shape("object"), raw, path + key) or {}).items()
+            else:
+                yield key, raw
+
+    def _read(self, shape: Shape, raw: Any, name: str, *, strict: bool) -> Any:
+        try:
+            value = self._convert(shape, raw, name, strict=strict or shape.arg.refuse_fillers)
+        except ValueError as error:
+            raise RefusalError(convert.problem(name, error)) from None
+        if value is _NOT_GIVEN and strict:
+            raise RefusalError(
+                f"{name} is empty. Ignoring it would cover more than was asked for, so give it a "
+                "value or leave it out."
+            )
+        return value
+
+    def _convert(self, shape: Shape, raw: Any, name: str, *, strict: bool) -> Any:
+        raw = _unwrapped(shape, raw)
+        if fillers.is_null(shape, raw):
+            return None if shape.arg.allow_null else _NOT_GIVEN
+        keeps_empty = shape.arg.allow_empty and isinstance(raw, _EMPTY_TYPES.get(shape.kind, ()))
+        if fillers.is_declared_filler(shape, raw) or (fillers.is_blank(raw) and not keeps_empty):
+            return _NOT_GIVEN
+
+        lookup = shape.arg.lookup
+        if shape.arg.takes_link and isinstance(raw, str) and "/" in raw:
+            if link := self.link(raw):
+                raw = _linked_id(link)
+            elif lookup and lookup.find_url and "://" in raw:
+                return Reference(raw.strip(), lookup, is_url=True)
+
+        value = self._typed(shape, raw, name, strict=strict)
+        if shape.fields is not None and shape.python_type:
+            return ModelFields(value, shape, name)
+        # A list of fillers, such as [""], does not ask for an empty list.
+        only_fillers = value == [] and raw != []
+        if value is None or only_fillers or (fillers.is_blank(value) and not keeps_empty):
+            return _NOT_GIVEN
+        value = convert.to_python(shape, value)
+        if isinstance(value, str) and fillers.is_blank(value):
+            return EmptyText(value)
+        return Reference(value, lookup) if lookup else value
+
+    def link(self, text: str) -> Link | None:
+        """What `text` links to, if the plugin knows such links."""
+        link = self.read_link(text.strip()) if self.read_link else None
+        if link and link.project:
+            self.linked_projects.add(link.project)
+        return link
+
+    def _typed(self, shape: Shape, raw: Any, name: str, *, strict: bool) -> Any:
+        if shape.arg.parse:
+            value = shape.arg.parse(raw)
+            if not isinstance(value, Noted):
+                return value
+            self.notes.append(value.note)
+            return value.value
+        if shape.kind == "any":
+            return raw
+        if shape.kind == "array":
+            return self._list(shape, convert.to_list(raw), name, strict=strict)
+        if shape.kind == "object":
+            return self._object(shape, raw, name, strict=strict)
+        value = convert.to_scalar(shape.kind, raw)
+        return convert.to_choice(shape.choices, value) if shape.choices else value
+
+    def _list(self, shape: Shape, items: list[Any], name: str, *, strict: bool) -> list[Any]:
+        refuse_long_list(shape, items, name)
+        if shape.item is None:
+            return items
+        values = [
+            self._read(shape.item, item, f"{name}[{index}]", strict=strict)
+            for index, item in enumerate(items)
         ]
-        if not level or len(level) > MAX_BYTES:
-            break
-    else:
-        raise RefusalError(f"The arguments are nested deeper than the limit of {MAX_DEPTH} levels.")
-    if level or _json.size(value) > MAX_BYTES:
-        raise RefusalError("The arguments are larger than the limit of 1 MB. Send less at once.")
+        return [value for value in values if value is not _NOT_GIVEN]
 
+    def _object(self, shape: Shape, raw: Any, name: str, *, strict: bool) -> Json:
+        if not isinstance(raw, dict):
+            raise ValueError(f"must be a JSON object. {shape.arg.doc}".rstrip(". "))
+        if shape.fields is not None:
+            return self.fields(shape.fields, raw, f"{name}.", strict=strict)
+        if shape.item is None or (shape.item.kind == "any" and not shape.item.arg.allow_empty):
+            return raw
+        return {
+            key: self._open_value(shape.item, item, f"{name}.{key[:80]}")
+            for key, item in raw.items()
+        }
 
-def check_fields(
-    fields: Mapping[str, Shape],
-    sent: Json,
-    path: str = "",
-    takers: Callable[[str], Sequence[str]] = lambda name: (),
-) -> Json:
-    """Check an object with fixed keys. `takers` names the other actions that take a key."""
-    checked: Json = {}
-    for key, raw in _flattened(fields, sent, path):
-        name = key if key in fields else _alias_of(key, fields)
-        if name is None:
-            if _is_blank(raw) or raw in (0, "null", "0", "false", "[]", "{}"):
-                continue
-            raise RefusalError(_unknown(key, fields, path, takers(key)))
-        value = check_value(fields[name], raw, path + name)
-        if value is not None and checked.setdefault(name, value) != value:
-            raise RefusalError(f"{path}{name} is given twice, also as {key}. Give it once.")
-    for name, shape in fields.items():
-        if name not in checked and shape.default is not None:
-            checked[name] = check_value(shape, shape.default, name) or shape.default
-    if missing := [path + n for n, shape in fields.items() if shape.required and n not in checked]:
-        raise RefusalError(f"{' and '.join(missing)} must be given, and not empty.")
-    return checked
+    def _open_value(self, shape: Shape, raw: Any, name: str) -> Any:
+        """The keys are the user's own, so an empty value under one was written on purpose."""
+        if raw == "" and shape.arg.allow_empty:
+            return EmptyText()
+        if raw in (None, "") or shape.kind == "any":
+            return raw
+        is_text = shape.kind == "string" and not (shape.choices or shape.python_type)
+        if is_text and isinstance(raw, str):
+            return raw
+        if is_text and isinstance(raw, bool | dict | list):
+            return _json.dumps(raw)
+        return self.value(shape, raw, name)
 
 
 def check_value(shape: Shape, raw: Any, name: str) -> Any:
-    """The value as the action gets it, or None for a filler."""
-    if _is_blank(raw) or _is_filler(shape, raw):
-        return None
-    try:
-        value = _convert(shape, raw, name)
-        if _is_blank(value):
-            return None
-        if shape.constraints:
-            value = _validator(shape).validate_python(value)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ").replace("Input s", "s")
-        raise RefusalError(f"{name} {reason}.") from None
-    except ValueError as error:
-        raise RefusalError(f"{name} {error}.") from None
-    return Reference(value, shape.arg.lookup) if shape.arg.lookup else value
+    return ArgumentReader().value(shape, raw, name)
 
 
-def _is_blank(value: Any) -> bool:
-    return value is None or value in ([], {}) or (isinstance(value, str) and not value.strip())
-
-
-def _is_filler(shape: Shape, raw: Any) -> bool:
-    if raw == "null" and shape.kind not in ("string", "any"):
-        return True
-    return isinstance(raw, str | int) and any(str(raw).strip() == str(f) for f in shape.arg.fillers)
-
-
-def _flattened(fields: Mapping[str, Shape], sent: Json, path: str) -> Iterator[tuple[str, Any]]:
-    """Rare arguments are published inside `filters`, and work at either level."""
-    has_rare = any(shape.arg.rare for shape in fields.values())
-    for key, raw in sent.items():
-        if key == "filters" and has_rare:
-            yield from (check_value(_OBJECT, raw, path + key) or {}).items()
-        else:
-            yield key, raw
-
-
-def _alias_of(key: str, fields: Mapping[str, Shape]) -> str | None:
+def field_named(key: str, fields: Mapping[str, Shape]) -> str | None:
+    """The field that has `key` as its name or as an alias."""
+    if key in fields:
+        return key
     return next((name for name, shape in fields.items() if key in shape.arg.aliases), None)
 
 
-def _unknown(key: str, fields: Mapping[str, Shape], path: str, takers: Sequence[str]) -> str:
-    valid = ", ".join(f"filters.{n}" if s.arg.rare and not path else n for n, s in fields.items())
-    if takers:
-        problem = f"{key} does not apply to this action, only to {', '.join(takers)}."
-    else:
-        problem = f"{quoted(path + key)} is not accepted.{did_you_mean(key, fields)}"
-    return f"{problem} Valid here: {valid or 'nothing'}."
+def has_filters(fields: Mapping[str, Shape]) -> bool:
+    return any(shape.arg.rare for shape in fields.values())
 
 
-def _convert(shape: Shape, raw: Any, name: str) -> Any:
-    if shape.arg.parse:
-        return shape.arg.parse(raw)
-    if shape.kind == "any":
+def valid_names(fields: Mapping[str, Shape], path: str = "") -> str:
+    names = [
+        f"filters.{name}" if shape.arg.rare and not path else name for name, shape in fields.items()
+    ]
+    return f"Valid here: {', '.join(names) or 'nothing'}."
+
+
+def _unwrapped(shape: Shape, raw: Any) -> Any:
+    """Without a client's wrapping: JSON text around a list or object, or a list around a value."""
+    if shape.arg.parse or shape.kind == "any":
         return raw
-    if shape.kind == "array":
-        items = _as_list(raw)
-        if shape.item is None:
-            return items
-        checked = (check_value(shape.item, item, f"{name}[{i}]") for i, item in enumerate(items))
-        return [item for item in checked if item is not None]
-    if shape.kind == "object":
-        is_json = isinstance(raw, str) and raw.lstrip().startswith(("{", "["))
-        return _as_object(shape, _decoded(raw) if is_json else raw, name)
-    value = _as_scalar(shape.kind, raw[0] if isinstance(raw, list) and len(raw) == 1 else raw)
-    return _as_choice(shape.choices, value) if shape.choices else value
+    if shape.kind in ("array", "object"):
+        return convert.decoded(raw)
+    return raw[0] if isinstance(raw, list) and len(raw) == 1 else raw
 
 
-def _decoded(text: str) -> Any:
-    try:
-        value = _json.loads(text)
-    except ValueError as error:
-        raise ValueError(f"is not valid JSON ({error})") from None
-    check_limits(value)
-    return value
-
-
-def _as_list(raw: Any) -> list[Any]:
-    if isinstance(raw, str) and raw.lstrip().startswith(("[", "{")):
-        raw = _decoded(raw)
-    elif isinstance(raw, str):
-        if not raw.replace(",", "").strip():
-            raise ValueError("holds only commas")
-        raw = [part.strip() for part in raw.split(",")]
-    return raw if isinstance(raw, list) else [raw]
-
-
-def _as_object(shape: Shape, value: Any, name: str) -> Json | None:
-    if _is_blank(value):
-        return None
-    if not isinstance(value, dict):
-        raise ValueError(f"must be a JSON object. {shape.arg.doc}".rstrip(". "))
-    if shape.fields is not None:
-        return check_fields(shape.fields, value, f"{name}.")
-    if shape.item is None or shape.item.kind == "any":
-        return value
-    # The keys are the user's own, so an empty value here was written on purpose.
-    return {
-        key: item if item in (None, "") else _entry(shape.item, item, f"{name}.{key[:80]}")
-        for key, item in value.items()
-    }
-
-
-def _entry(shape: Shape, raw: Any, name: str) -> Any:
-    if shape.kind == "string" and not shape.choices and isinstance(raw, bool | dict | list | str):
-        return raw if isinstance(raw, str) else _json.dumps(raw)
-    return check_value(shape, raw, name)
-
-
-def _as_scalar(kind: str, raw: Any) -> Any:
-    if isinstance(raw, dict | list) or (isinstance(raw, bool) and kind != "boolean"):
-        raise ValueError(f"must be one {kind}")
-    if isinstance(raw, float) and raw.is_integer() and kind != "number":
-        if abs(raw) > 2**53:
-            raise ValueError("has lost digits as a number; send it as a string")
-        raw = int(raw)
-    if kind == "string":
-        return str(raw)
-    return _adapter(kind).validate_python(raw.strip() if isinstance(raw, str) else raw)
-
-
-def _as_choice(choices: Sequence[Any], value: Any) -> Any:
-    word = str(value).strip().lower()
-    for choice in choices:
-        if str(choice).lower() == word:
-            return choice
-    if word == "null":
-        return None
-    raise ValueError(f"must be one of: {', '.join(map(str, choices))}")
-
-
-@cache
-def _adapter(kind: str) -> TypeAdapter[Any]:
-    return TypeAdapter(_SCALARS[kind], config={"allow_inf_nan": False})
-
-
-@cache
-def _validator(shape: Shape) -> TypeAdapter[Any]:
-    constrained: Any = Annotated[(_SCALARS.get(shape.kind, Any), *shape.constraints)]
-    return TypeAdapter(constrained)
+def _linked_id(link: Link) -> str:
+    if not link.id:
+        raise ValueError("is a link to a page that shows no single record. Give the record's id")
+    return link.id

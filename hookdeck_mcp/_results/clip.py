@@ -1,11 +1,11 @@
 """Cuts JSON data down to a size. It stays JSON, and each cut is marked where it was made."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from hookdeck_mcp import _json
+from hookdeck_mcp._secrets import cuts
 
 # Records keep their fields, and ids and times their text, however tight the room.
 _MIN_KEYS = 32
@@ -15,8 +15,15 @@ _MAX_DEPTH = 32
 
 
 def largest(limit: int, fits: Callable[[int], bool]) -> int:
-    """The largest number up to `limit` that fits, or -1."""
-    return bisect_left(range(limit + 1), True, key=lambda number: not fits(number)) - 1
+    """The largest number from 0 to `limit` that fits, or -1. Every smaller one must fit too."""
+    fitting, too_large = -1, limit + 1
+    while too_large - fitting > 1:
+        middle = (fitting + too_large) // 2
+        if fits(middle):
+            fitting = middle
+        else:
+            too_large = middle
+    return fitting
 
 
 def clip_to_fit(value: Any, room: int) -> Any:
@@ -33,7 +40,7 @@ def clip_to_fit(value: Any, room: int) -> Any:
 
 def _cut_text(text: str, length: int) -> str:
     rest = len(text) - length
-    return text if rest <= 0 else f"{text[:length]}…[cut: {rest} more characters]"
+    return text if rest <= 0 else text[:length] + cuts.more_characters(rest)
 
 
 def _clip(value: Any, allowance: int, depth: int = 0) -> Any:
@@ -43,12 +50,12 @@ def _clip(value: Any, allowance: int, depth: int = 0) -> Any:
     if not isinstance(value, dict | list):
         return value
     if depth > min(items + 2, _MAX_DEPTH):
-        return "…[cut: nested data]"
+        return cuts.NESTED_DATA
     if isinstance(value, list):
         rest = len(value) - items
         head = [_clip(item, allowance, depth + 1) for item in value[:items]]
-        return [*head, f"…[cut: {rest} more items]"] if rest > 0 else head
+        return [*head, cuts.more_items(rest)] if rest > 0 else head
     kept = islice(value.items(), max(items, _MIN_KEYS))
     clipped = {key: _clip(item, allowance, depth + 1) for key, item in kept}
     rest = len(value) - len(clipped)
-    return clipped | {"…": f"[cut: {rest} more keys]"} if rest > 0 else clipped
+    return clipped | cuts.more_keys(rest) if rest > 0 else clipped

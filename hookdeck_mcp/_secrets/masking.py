@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from hookdeck_mcp import _json
+from hookdeck_mcp._declare.arg import EmptyText
 from hookdeck_mcp._declare.paths import Paths, Place
 from hookdeck_mcp._errors import RefusalError
 from hookdeck_mcp._variables import is_unexpanded
@@ -107,6 +108,8 @@ def refuse_masks(paths: Paths, value: Any) -> None:
 
 def refuse_placeholders(paths: Paths, value: Any) -> None:
     for path, text, place in _texts(paths, value, paths.root, ""):
+        if isinstance(text, EmptyText):
+            continue
         if place.secret and not place.untrusted and (not text.strip() or is_unexpanded(text)):
             fault = "an unexpanded variable" if text.strip() else "empty"
             raise RefusalError(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action, SingleTool, Tool
@@ -15,7 +16,8 @@ def description(tool: Tool, actions: Sequence[Action]) -> str:
     lines = [tool.description]
     for action in actions:
         required = ", ".join(name for name, shape in action.parameters.items() if shape.required)
-        lines.append(f"- {action.name}{f'({required})' if required else ''}: {action.summary}")
+        signature = f"{action.name}({required})" if required else action.name
+        lines.append(f"- {signature}: {action.summary}")
     return "\n".join(lines)
 
 
@@ -52,23 +54,37 @@ def explanation(shape: Shape, *, with_choices: bool = True) -> str:
 
 
 def _property(name: str, uses: Mapping[str, Shape], action_count: int) -> Json:
+    """The schema of one argument. `uses` has its shape in each action that takes it."""
     shapes = list(uses.values())
     if len({_signature(shape) for shape in shapes}) > 1:
         types = ", ".join(f"{_signature(shape)} in {action}" for action, shape in uses.items())
         raise PluginError(f"the argument {name} has two JSON types ({types}); give it one")
     schema = _typed(shapes)
-    enumerated = "enum" in schema.get("items", schema)
-    takers: dict[str, list[str]] = defaultdict(list)
+    lists_choices = "enum" in schema.get("items", schema)
+    if text := _property_description(uses, action_count, with_choices=not lists_choices):
+        schema["description"] = text
+    return schema
+
+
+def _property_description(
+    uses: Mapping[str, Shape], action_count: int, *, with_choices: bool
+) -> str:
+    """Each explanation once, after the actions that it is for: `[list,count] Default 20.`"""
+    actions_by_text: dict[str, list[str]] = defaultdict(list)
     for action, shape in uses.items():
-        takers[explanation(shape, with_choices=not enumerated)].append(action)
+        actions_by_text[explanation(shape, with_choices=with_choices)].append(action)
+
     # The tool's description already names each action's required arguments.
-    obvious = len(uses) == action_count or all(shape.required for shape in shapes)
-    text = " ".join(
-        words if obvious and len(takers) == 1 else f"[{','.join(actions)}] {words}".strip()
-        for words, actions in takers.items()
-        if words or not all(uses[action].required for action in actions)
-    )
-    return schema | {"description": text} if text else schema
+    required_by = {action for action, shape in uses.items() if shape.required}
+    actions_are_known = len(uses) == action_count or len(required_by) == len(uses)
+    if actions_are_known and len(actions_by_text) == 1:
+        return next(iter(actions_by_text))
+
+    parts = []
+    for text, actions in actions_by_text.items():
+        if text or not required_by.issuperset(actions):
+            parts.append(f"[{','.join(actions)}] {text}".strip())
+    return " ".join(parts)
 
 
 def _signature(shape: Shape) -> str:
@@ -83,11 +99,18 @@ def _typed(shapes: Sequence[Shape]) -> Json:
     if schema["type"] == "array":
         items = [shape.item for shape in shapes if shape.item]
         schema["items"] = _typed(items) if items else {}
-    elif schema["type"] == "string" and len({shape.choices for shape in shapes}) == 1:
-        # Where the actions' choices differ, the description says which takes which.
-        schema |= {"enum": list(shapes[0].choices)} if shapes[0].choices else {}
-    for keyword, bound, widest in (("minimum", "ge", min), ("maximum", "le", max)):
-        bounds = [[getattr(c, bound) for c in s.constraints if hasattr(c, bound)] for s in shapes]
-        if all(bounds):
-            schema[keyword] = widest(found[-1] for found in bounds)
+    # Where the actions' choices differ, the description says which takes which.
+    same_choices = len({shape.choices for shape in shapes}) == 1
+    if schema["type"] == "string" and same_choices and shapes[0].choices:
+        schema["enum"] = list(shapes[0].choices)
+    for keyword, constraint, widest in (("minimum", "ge", min), ("maximum", "le", max)):
+        bounds = [_bound(shape, constraint) for shape in shapes]
+        if None not in bounds and schema["type"] in ("integer", "number"):
+            schema[keyword] = widest(bounds)
     return schema
+
+
+def _bound(shape: Shape, name: str) -> Any:
+    """The value of the shape's last `ge` or `le` constraint, or None."""
+    bounds = [getattr(each, name) for each in shape.constraints if hasattr(each, name)]
+    return bounds[-1] if bounds else None

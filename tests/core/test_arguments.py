@@ -29,6 +29,9 @@ import pytest
         ({"id": None, "status": "", "body": {}, "source_id": [], "next": "null", "limit": 0}, {}),
         ({"offset": 0, "dry_run": False, "filters": {}}, {}),
         ({"toolCallId": "1", "sessionId": "2", "chatInput": "3", "tool": "4"}, {}),
+        ({"wait_for_previous": True}, {}),
+        *(({"next": word}, {}) for word in (["null"], [None], [""], "None", "undefined", False)),
+        ({"limit": [0], "path": [None]}, {}),
     ],
     ids=str,
 )
@@ -78,8 +81,18 @@ async def test_a_duration_counts_back_from_now(world, reader, text, minutes):
         ({"limit": 256}, "less than or equal to 255"),
         ({"status": "BROKEN"}, "must be one of: SCHEDULED"),
         ({"id": " , "}, "holds only commas"),
-        ({"created_after": "yesterday"}, "a time ago such as 15m"),
-        ({"created_after": "1700000000"}, "must be ISO 8601"),
+        ({"created_after": "last week"}, "a time ago such as 15m"),
+        ({"id": ["evt_1"] * 1001}, "1,001 items, more than the limit of 1,000"),
+        ({"id": "evt_1," * 1001}, "1,001 items, more than the limit of 1,000"),
+        ({"attempt_count": 0}, "Did you mean attempts?"),
+        ({"staus": None}, "Did you mean status?"),
+        ({"filters": {"staus": ""}}, "Did you mean status?"),
+        ({"filters": {"offset": 0}}, "offset does not apply to this action"),
+        ({"filters": {"dry_run": False}}, "dry_run"),
+        ({"filters": {"toolCallId": "1"}}, "'toolCallId' is not accepted"),
+        ({"verified": False}, "'verified' is not accepted"),
+        ({"offset": 1}, "only to raw_body"),
+        ({"dry_run": True}, "dry_run"),
         ({"created_after": "1h", "created_before": "2h"}, "after it ends"),
         ({"next": "a", "prev": "b"}, "next or prev, not both"),
         ({"connection_id": "web_a", "webhook_id": "web_b"}, "given twice"),
@@ -93,6 +106,29 @@ async def test_a_duration_counts_back_from_now(world, reader, text, minutes):
 )
 async def test_anything_else_is_refused_before_a_request(world, reader, sent, words):
     assert words in await reader.error("gateway_events", **{"action": "list"} | sent)
+    assert not world.sent
+
+
+@pytest.mark.parametrize(
+    ("tool", "id", "fillers"),
+    [
+        ("gateway_events", "evt_0001", {"attempts": 0, "status": "", "limit": "0", "filters": {}}),
+        ("gateway_events", "evt_0001", {"webhook_id": None}),
+        ("gateway_sources", "shopify", {"clear": [], "config": {}, "dry_run": "false"}),
+    ],
+    ids=["another action's", "an alias", "a withheld action's"],
+)
+async def test_a_filler_for_another_action_of_the_tool_is_excused(reader, tool, id, fillers):
+    assert await reader.data(tool, "get", id=id, **fillers) == await reader.data(tool, "get", id=id)
+
+
+@pytest.mark.parametrize("value", [0, False, None, "", [], {}, "null"], ids=repr)
+async def test_a_misspelt_filter_never_widens_a_bulk_job(world, reader, value):
+    query = {"status": "QUEUED,SCHEDULED", "attempt_count": value}
+
+    text = await reader.error("gateway_bulk", "plan", operation="events_cancel", query=query)
+
+    assert "'query.attempt_count' is not accepted. Did you mean attempts?" in text
     assert not world.sent
 
 
