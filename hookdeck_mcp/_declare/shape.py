@@ -37,6 +37,7 @@ _JSON_TYPES: Mapping[Any, str] = {
     list: "array",
     dict: "object",
 }
+_UNPACK: tuple[Any, ...] = (Unpack, typing_extensions.Unpack)
 _EXAMPLES = {
     "uuid": "123e4567-e89b-42d3-a456-426614174000",
     "date": "2026-01-31",
@@ -89,7 +90,7 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Shape]:
         if isinstance(parameter.default, FieldInfo | Arg):
             raise PluginError(f"move the default of {name} into Annotated[...], with its type")
         try:
-            if get_origin(hint) in (Unpack, typing_extensions.Unpack):
+            if get_origin(hint) in _UNPACK:
                 shapes |= shape_of(get_args(hint)[0]).fields or {}
             else:
                 shapes[name] = _parameter(hint, parameter.default)
