@@ -6,8 +6,9 @@ from hookdeck_mcp import _json
 from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._call.outcome import Success
 from hookdeck_mcp._declare.change import Irreversible
+from hookdeck_mcp._errors import RefusalError
 from hookdeck_mcp._json import Json
-from hookdeck_mcp._results.clip import clip_to_fit, largest
+from hookdeck_mcp._results.clip import clip_each, clip_to_fit, largest_fitting
 from hookdeck_mcp._results.paging import Excerpt, is_page
 from hookdeck_mcp._results.slim import slim
 from hookdeck_mcp._secrets.masking import Redactor
@@ -53,10 +54,11 @@ class Result:
         if len(rows) < 2 or self._fits(self._data):
             return None
         room = self._room_for_rows() - _ROOM_FOR_CURSOR_AND_NOTE
-        fitting = largest(len(rows) - 1, lambda count: _json.size(rows[:count]) <= room)
+        fitting = largest_fitting(len(rows) - 1, lambda count: _json.size(rows[:count]) <= room)
         return max(fitting, 1)
 
-    def fitted(self) -> Success:
+    def fitted(self, *, every_row: bool = False) -> Success:
+        """With `every_row`, a page keeps all its rows, or the call is refused."""
         if isinstance(self._data, Excerpt):
             return self._success(self._excerpt(self._data))
         if self._fits(self._data):
@@ -66,7 +68,13 @@ class Result:
         if not is_page(self._data):
             return self._success(clip_to_fit(self._data, self._room()))
         # Only the rows are cut, because a cursor must stay whole.
-        rows = clip_to_fit(self._data["models"], self._room_for_rows())
+        clip = clip_each if every_row else clip_to_fit
+        rows = clip(self._data["models"], self._room_for_rows())
+        if rows is None:
+            raise RefusalError(
+                "This page does not fit the result budget, even with its rows cut. Start again "
+                f"from the first page with a smaller limit, such as {self.smaller_limit()}."
+            )
         return self._success(self._data | {"models": rows if isinstance(rows, list) else [rows]})
 
     def _excerpt(self, excerpt: Excerpt) -> Json:
@@ -76,7 +84,9 @@ class Result:
         self._truncated = True
         self._notes.append("There is more: call again with offset set to data.next_offset.")
         room = self._room()
-        return excerpt.page(largest(room, lambda length: _json.size(excerpt.page(length)) <= room))
+        return excerpt.page(
+            largest_fitting(room, lambda length: _json.size(excerpt.page(length)) <= room)
+        )
 
     def _fits(self, data: Any) -> bool:
         return _json.size(self._success(data).envelope()) <= self._budget

@@ -14,7 +14,7 @@ _BYTES_PER_ITEM = 16
 _MAX_DEPTH = 32
 
 
-def largest(limit: int, fits: Callable[[int], bool]) -> int:
+def largest_fitting(limit: int, fits: Callable[[int], bool]) -> int:
     """The largest number from 0 to `limit` that fits, or -1. Every smaller one must fit too."""
     fitting, too_large = -1, limit + 1
     while too_large - fitting > 1:
@@ -30,12 +30,22 @@ def clip_to_fit(value: Any, room: int) -> Any:
     """`value` within `room` bytes. The longest texts and lists give way first."""
     if _json.size(value) <= room:
         return value
-    allowance = largest(room, lambda number: _json.size(_clip(value, number)) <= room)
+    allowance = largest_fitting(room, lambda number: _json.size(_clip(value, number)) <= room)
     if allowance >= 0:
         return _clip(value, allowance)
     text = _json.dumps(value)
-    length = largest(room, lambda number: _json.size(_cut_text(text, number)) <= room)
+    length = largest_fitting(room, lambda number: _json.size(_cut_text(text, number)) <= room)
     return _cut_text(text, max(length, 0))
+
+
+def clip_each(rows: list[Any], room: int) -> list[Any] | None:
+    """Every row within `room` bytes, each cut as far as needed. None if they cannot all fit."""
+
+    def clipped(allowance: int) -> list[Any]:
+        return [_clip(row, allowance, depth=1) for row in rows]
+
+    allowance = largest_fitting(room, lambda number: _json.size(clipped(number)) <= room)
+    return clipped(allowance) if allowance >= 0 else None
 
 
 def _cut_text(text: str, length: int) -> str:
