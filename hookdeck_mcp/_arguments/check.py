@@ -21,13 +21,14 @@ from hookdeck_mcp._table.catalog import Catalog, Entry
 _ADDED_BY_CLIENTS = ("toolCallId", "sessionId", "chatInput", "tool", "wait_for_previous")
 
 
-def check_arguments(catalog: Catalog, entry: Entry, sent: Json) -> Json:
+def read_arguments(catalog: Catalog, entry: Entry, sent: Json, reader: ArgumentReader) -> Json:
+    """The arguments as the action gets them."""
     refuse_oversized(sent)
     meant = {name: raw for name, raw in sent.items() if not _is_excused(catalog, entry, name, raw)}
     try:
         if entry.action.changes:
             _refuse_cuts(meant)
-        arguments = ArgumentReader().fields(entry.action.parameters, meant)
+        arguments = reader.fields(entry.action.parameters, meant)
     except UnknownNameError as error:
         raise RefusalError(f"{entry.label}: {_explain_unknown(catalog, entry, error)}") from None
     except RefusalError as error:

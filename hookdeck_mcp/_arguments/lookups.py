@@ -42,15 +42,15 @@ class ModelFields(Json):
         self.name = name
 
 
-async def resolve(api: object, value: Any, *, doubt_ids: bool = False) -> Any:
+async def resolve(api: object, value: Any, *, ids_as_names: bool = False) -> Any:
     """`value` with an id for each reference, and with its pydantic models built.
 
-    What looks like an id costs no request. With `doubt_ids` it is tried as a name too, since
+    What looks like an id costs no request. With `ids_as_names` it is tried as a name too, since
     nothing stops people from naming a record like an id.
     """
     by_lookup: dict[Lookup, dict[str, Reference]] = defaultdict(dict)
     for reference in _references(value):
-        if doubt_ids or not reference.looks_like_id:
+        if ids_as_names or not reference.looks_like_id:
             by_lookup[reference.lookup][reference] = reference
     ids = {}
     for lookup, references in by_lookup.items():

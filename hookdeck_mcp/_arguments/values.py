@@ -36,8 +36,8 @@ class ArgumentReader:
     read_link: Callable[[str], Link | None] | None = None
     notes: list[str] = field(default_factory=list)
     """What parsers had to say."""
-    linked_projects: set[str] = field(default_factory=set)
-    """The projects that links named."""
+    linked_project: str | None = None
+    """The project that a link named."""
 
     def value(self, shape: Shape, raw: Any, name: str) -> Any:
         """The value as the action gets it, or None for a filler."""
@@ -65,6 +65,22 @@ class ArgumentReader:
             names = " and ".join(path + name for name in missing)
             raise RefusalError(f"{names} must be given, and not empty.")
         return values
+
+    def project(self, given: str | None) -> str | None:
+        """The call's `project` argument, which may be a link, or else that of its links."""
+        try:
+            link = self._link(given) if given and "/" in given else None
+        except ValueError as error:
+            raise RefusalError(convert.problem("project", error)) from None
+        return (link and link.project) or given or self.linked_project
+
+    def refuse_other_project(self, project_id: str | None) -> None:
+        """A record's link must not be used in another project than its own."""
+        if self.linked_project and project_id and self.linked_project != project_id:
+            raise RefusalError(
+                f"A link is to the project {quoted(self.linked_project)}, but this call is on "
+                f"{project_id}. Give the link's project as project, or give an id, not a link."
+            )
 
     def _flattened(
         self, fields: Mapping[str, Shape], sent: Json, path: str
@@ -98,7 +114,7 @@ class ArgumentReader:
 
         lookup = shape.arg.lookup
         if shape.arg.takes_link and isinstance(raw, str) and "/" in raw:
-            if link := self.link(raw):
+            if link := self._link(raw):
                 raw = _linked_id(link)
             elif lookup and lookup.find_url and "://" in raw:
                 return Reference(raw.strip(), lookup, is_url=True)
@@ -115,11 +131,13 @@ class ArgumentReader:
             return EmptyText(value)
         return Reference(value, lookup) if lookup else value
 
-    def link(self, text: str) -> Link | None:
+    def _link(self, text: str) -> Link | None:
         """What `text` links to, if the plugin knows such links."""
         link = self.read_link(text.strip()) if self.read_link else None
         if link and link.project:
-            self.linked_projects.add(link.project)
+            if self.linked_project not in (None, link.project):
+                raise ValueError("links to another project than an earlier link. Make a call each")
+            self.linked_project = link.project
         return link
 
     def _typed(self, shape: Shape, raw: Any, name: str, *, strict: bool) -> Any:
@@ -172,10 +190,6 @@ class ArgumentReader:
         if is_text and isinstance(raw, bool | dict | list):
             return _json.dumps(raw)
         return self.value(shape, raw, name)
-
-
-def check_value(shape: Shape, raw: Any, name: str) -> Any:
-    return ArgumentReader().value(shape, raw, name)
 
 
 def field_named(key: str, fields: Mapping[str, Shape]) -> str | None:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from hookdeck_mcp._account.projects import Project, a_project
-from hookdeck_mcp._arguments.check import check_arguments
+from hookdeck_mcp._arguments.check import read_arguments
+from hookdeck_mcp._arguments.values import ArgumentReader
 from hookdeck_mcp._declare.tool import SingleTool
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
@@ -59,9 +60,11 @@ def admit(entry: Entry, name: str, arguments: Json) -> None:
         raise RefusalError(reason)
 
 
-def accepted_arguments(catalog: Catalog, entry: Entry, sent: Json) -> Json:
+def accepted_arguments(
+    catalog: Catalog, entry: Entry, sent: Json, reader: ArgumentReader | None = None
+) -> Json:
     """The arguments as the action gets them. A write may hold no mask or placeholder."""
-    arguments = check_arguments(catalog, entry, sent)
+    arguments = read_arguments(catalog, entry, sent, reader or ArgumentReader())
     if entry.action.changes:
         masking.refuse_masks(entry.paths, arguments)
         masking.refuse_placeholders(entry.paths, arguments)

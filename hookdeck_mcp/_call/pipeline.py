@@ -13,6 +13,7 @@ from opentelemetry import trace
 from hookdeck_mcp._account.account import base_of
 from hookdeck_mcp._api.endpoint import Endpoint, own_endpoint
 from hookdeck_mcp._arguments.lookups import resolve
+from hookdeck_mcp._arguments.values import ArgumentReader
 from hookdeck_mcp._call import guard
 from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._call.audit import audit
@@ -63,14 +64,18 @@ async def _audited(call: Call, entry: Entry, tool: str, sent: Json) -> Outcome:
 
 
 async def _run(call: Call, entry: Entry, sent: Json) -> Outcome:
-    arguments = call.log.arguments = guard.accepted_arguments(call.catalog, entry, sent)
+    reader = ArgumentReader(entry.product.plugin.read_link, call.log.notes)
+    arguments = call.log.arguments = guard.accepted_arguments(call.catalog, entry, sent, reader)
     call.log.secrets |= secrets_in(entry.paths, arguments)
     project_argument = arguments.pop("project", None)
+    if "project" in entry.action.parameters:
+        project_argument = reader.project(project_argument)
     dry_run = arguments.pop("dry_run", False)
     if entry.builtin:
         return await read(call, entry, call, arguments)
 
     endpoint = await _endpoint(call, entry, project_argument)
+    reader.refuse_other_project(call.log.project.id if call.log.project else None)
     gate = WriteGate(entry)
     api = Api(call, entry, gate, endpoint, call.log.project, project_argument)
     if entry.action.is_audited:
@@ -105,7 +110,7 @@ async def _with_ids(
     async def some_id_was_a_name() -> bool:
         if log.writes_begun:
             return False
-        tried, log.arguments = log.arguments, await resolve(api, arguments, doubt_ids=True)
+        tried, log.arguments = log.arguments, await resolve(api, arguments, ids_as_names=True)
         return bool(log.arguments != tried)
 
     log.arguments = await resolve(api, arguments)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings
 
+from hookdeck_mcp._declare.arg import Link
 from hookdeck_mcp._declare.tool import Tool
 from hookdeck_mcp._errors import ApiError
 
@@ -73,6 +74,8 @@ class Plugin:
     prompts: Sequence[Callable[..., str]] = ()
     explain: Callable[[ApiError, Any], str | None] | None = None
     """Given an error and the settings, returns a better next step, or None."""
+    read_link: Callable[[str], Link | None] | None = None
+    """Given an `Id` that holds a slash, returns what it links to, or None if it is no link."""
     indexed_arrays: bool = False
     """Send lists in a query as `id[0]=a`, not `id[]=a`."""
     sandbox: str | None = None
