@@ -16,6 +16,7 @@ from hookdeck_mcp._variables import is_unexpanded
 
 _LOCAL = Path(".hookdeck/config.toml")
 _MAX_BYTES = 1024 * 1024
+_LOCK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ class ConfigFile:
         try:
             top = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = _hidden_character(text, str(error))
             raise ActionError(
-                f"{self.path} is not valid TOML: {error}.{_culprit(text, str(error))} Correct it."
+                f"{self.path} is not valid TOML: {error}.{hint} Correct it."
             ) from None
         name = self.profile or self._first((top, "profile")) or "default"
         table = top.get(_spelling(top, name))
@@ -79,7 +81,25 @@ class ConfigFile:
 
     def save(self, values: Mapping[str, str]) -> None:
         """Set these keys of the profile, atomically, and keep everything else as it is."""
-        import tomlkit  # Only a login needs it.
+        import filelock  # Only a login needs it.
+
+        target = self.path.resolve()  # A link into a dotfiles folder stays a link.
+        # This kind of lock leaves no file behind, and takes over from a process that has died.
+        lock = filelock.SoftFileLock(target.with_name(f".{target.name}.lock"))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with lock.acquire(timeout=_LOCK_SECONDS):
+                _replace(target, self._text_with(values))
+        except filelock.Timeout:
+            raise ActionError(
+                f"{self.path} is being saved by another login. If none is running, delete "
+                f"{lock.lock_file}."
+            ) from None
+        except OSError as error:
+            raise ActionError(f"{self.path} cannot be written: {error.strerror}.") from None
+
+    def _text_with(self, values: Mapping[str, str]) -> str:
+        import tomlkit
 
         name, text = self.read().name, self._text()
         document = tomlkit.parse(text.replace("\r\n", "\n"))
@@ -90,23 +110,8 @@ class ConfigFile:
             raise ActionError(f"{quoted(name)} is a setting in {self.path}, not a profile name.")
         for key, value in values.items():
             table[_spelling(table, key)] = value
-        try:
-            self._replace(tomlkit.dumps(document), newline="\r\n" if "\r\n" in text else "\n")
-        except OSError as error:
-            raise ActionError(f"{self.path} cannot be written: {error.strerror}.") from None
-
-    def _replace(self, text: str, newline: str) -> None:
-        target = self.path.resolve()  # A link into a dotfiles folder stays a link.
-        target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".config-")  # Mode 0600.
-        try:
-            with open(descriptor, "w", encoding="utf-8", newline=newline) as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        newline = "\r\n" if "\r\n" in text else "\n"
+        return tomlkit.dumps(document).replace("\n", newline)
 
     def _text(self) -> str:
         try:
@@ -132,7 +137,19 @@ class ConfigFile:
         return ""
 
 
-def _culprit(text: str, error: str) -> str:
+def _replace(target: Path, text: str) -> None:
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".config-")  # Mode 0600.
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _hidden_character(text: str, error: str) -> str:
     """Names the character at the error if it is one that an editor hides, or disguises."""
     if place := re.search(r"line (\d+), column (\d+)", error):
         line = text.split("\n")[int(place[1]) - 1].removesuffix("\r")
