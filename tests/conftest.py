@@ -21,6 +21,7 @@ settings.load_profile("quick")
 
 # Nothing listens there, so a test that forgets to choose an API reaches none.
 NOWHERE = "http://127.0.0.1:9"
+USERS_OWN = ("HOOKDECK_", "FASTMCP_", "XDG_CONFIG", "SSL_CERT_")
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def home(request, tmp_path, monkeypatch):
     """A scratch home and working directory, and none of the user's variables."""
     if not request.node.get_closest_marker("live"):
         for name in list(os.environ):
-            if name.startswith(("HOOKDECK_", "FASTMCP_", "XDG_CONFIG")):
+            if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOOKDECK_API_BASE", NOWHERE)
         monkeypatch.setenv("HOOKDECK_OUTPOST_API_BASE", NOWHERE)

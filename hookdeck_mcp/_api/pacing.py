@@ -1,10 +1,10 @@
-"""Holds requests back while an API says that a key's allowance is used up.
+"""Holds requests back while a key's allowance, or a caller's share of it, is used up.
 
 Nothing here reads a clock or sleeps. Each method is told the time, in seconds.
 """
 
 import math
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +13,8 @@ from hookdeck_mcp._api.rate_headers import WINDOW_SECONDS
 from hookdeck_mcp._api.request import Reply
 
 _RECHECK_SECONDS = 0.05
-_KEPT_FOR_NEWCOMERS = 0.1
-"""The part of an allowance that busy callers leave. Of Hookdeck's, it is one investigation."""
+_RESERVE = 0.1
+"""The part of a shared allowance that is kept for newcomers. Of 240, it is one investigation."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,15 @@ class Pacer:
             return Wait(self._paused_until - now, "rate limit")
         if not self._limit:
             return None
-        remaining, seconds_left = self._window(now)
         if caller and (seconds := self._wait_for_share(now, caller)):
             return Wait(seconds, "fair share")
-        if remaining > self._under_way:
+        if self._available(now) > 0:
             return None
         if self._under_way:  # Their replies will say more.
             return Wait(_RECHECK_SECONDS, "rate limit")
-        if now + seconds_left < deadline:
-            return Wait(seconds_left, "rate limit")
-        # A sliding window frees requests before its reset, so only the API can refuse this one.
+        if now < self._reset_at < deadline:
+            return Wait(self._reset_at - now, "rate limit")
+        # Only the API can tell what its reset has freed, or what a sliding window frees before it.
         return None
 
     def begin(self, now: float, caller: str | None = None) -> None:
@@ -76,53 +75,49 @@ class Pacer:
         elif remaining is not None and reset is not None:
             limit = rate_headers.count(reply.headers, "x-ratelimit-limit")
             self._limit = limit or max(self._limit, remaining + 1)
-            self._learn(now, began_at, remaining, now + reset)
+            # Replies overtake each other, so a higher count may be an older one.
+            if remaining < self._remaining or began_at >= self._learned_at:
+                self._remaining, self._reset_at, self._learned_at = remaining, now + reset, now
 
-    def _learn(self, now: float, began_at: float, remaining: int, reset_at: float) -> None:
-        # Replies overtake each other. Of requests that overlapped, the lowest count is the latest.
-        if began_at >= self._learned_at:
-            self._learned_at = now
-        elif remaining >= self._remaining:
-            return
-        self._remaining, self._reset_at = remaining, reset_at
-
-    def _window(self, now: float) -> tuple[int, float]:
-        """The requests and the seconds that are left of the current window."""
-        if now < self._reset_at:
-            return self._remaining, self._reset_at - now
-        return self._limit, WINDOW_SECONDS
+    def _available(self, now: float) -> int:
+        outdated = now >= self._learned_at + WINDOW_SECONDS
+        return (self._limit if outdated else self._remaining) - self._under_way
 
     def _wait_for_share(self, now: float, caller: str) -> float:
-        """A caller past an equal share leaves what the others may need until the reset."""
-        usage = self._usage.by_caller(now)
-        for_newcomers = self._limit * _KEPT_FOR_NEWCOMERS
-        if usage[caller] * len(usage) < self._limit - for_newcomers:
+        """In any minute, a caller gets an equal share, or all that the others do not use."""
+        usage, reserve = self._usage, int(self._limit * _RESERVE)
+        usage.forget_before(now - WINDOW_SECONDS)
+        if not (own := usage.by_caller.get(caller)):
             return 0
-        needed_a_second = (for_newcomers + usage.total() - usage[caller]) / WINDOW_SECONDS
-        remaining, seconds_left = self._window(now)
-        seconds_covered = (remaining - self._under_way - 1) / needed_a_second
-        if seconds_covered >= seconds_left:
-            return 0
-        if self._under_way and now >= self._reset_at:  # A reply will say when this window ends.
-            return _RECHECK_SECONDS
-        return max(seconds_left - max(seconds_covered, 0), _RECHECK_SECONDS)
+        shared = self._limit - reserve
+        if usage.total >= shared and len(own) * len(usage.by_caller) >= shared:
+            return max(own[0] + WINDOW_SECONDS - now, _RECHECK_SECONDS)
+        # Other processes may use the key too, which only the API's own count shows.
+        scarce = now < self._reset_at and self._remaining <= reserve < len(own)
+        if scarce and len(own) == max(map(len, usage.by_caller.values())):
+            return self._reset_at - now
+        return 0
 
 
 class _RecentUsage:
-    """How many requests each caller has sent in the last minute."""
+    """When each caller sent its recent requests."""
 
     def __init__(self) -> None:
-        self._requests: deque[tuple[float, str]] = deque()
-        self._counts: Counter[str] = Counter()
+        self._callers_in_order: deque[str] = deque()
+        self.by_caller: dict[str, deque[float]] = {}
+
+    @property
+    def total(self) -> int:
+        return len(self._callers_in_order)
 
     def add(self, now: float, caller: str) -> None:
-        self._requests.append((now, caller))
-        self.by_caller(now)[caller] += 1
+        self.forget_before(now - WINDOW_SECONDS)
+        self._callers_in_order.append(caller)
+        self.by_caller.setdefault(caller, deque()).append(now)
 
-    def by_caller(self, now: float) -> Counter[str]:
-        while self._requests and self._requests[0][0] <= now - WINDOW_SECONDS:
-            _, caller = self._requests.popleft()
-            self._counts[caller] -= 1
-            if not self._counts[caller]:
-                del self._counts[caller]
-        return self._counts
+    def forget_before(self, time: float) -> None:
+        while self._callers_in_order and self.by_caller[self._callers_in_order[0]][0] <= time:
+            caller = self._callers_in_order.popleft()
+            self.by_caller[caller].popleft()
+            if not self.by_caller[caller]:
+                del self.by_caller[caller]

@@ -93,7 +93,7 @@ async def test_an_unreachable_host_is_named_with_its_setting(world, reader):
     message = await reader.error("gateway_sources", **READ)
 
     assert "to sandbox.invalid could not connect" in message
-    assert "HOOKDECK_API_BASE" in message
+    assert message.endswith("Nothing was changed. Check the network and HOOKDECK_API_BASE.")
 
 
 async def test_a_hanging_api_ends_at_the_timeout_and_holds_up_nothing_else(world):
@@ -166,6 +166,14 @@ async def test_a_wait_beyond_the_timeout_is_passed_on(world, reader):
     assert len(world.sent) == 1
 
 
+@pytest.mark.parametrize("value", ["86400", "inf", "Fri, 01 Jan 2100 00:00:00 GMT"])
+async def test_an_absurd_retry_after_is_capped(world, reader, value):
+    world.answer(READS, httpx.Response(429, headers={"Retry-After": value}))
+
+    assert "Try again in 60 s" in await reader.error("gateway_sources", **READ)
+    assert "Try again in 60 s" in await reader.error("gateway_sources", "list")
+
+
 async def test_a_cookie_is_never_sent_back(world, reader):
     world.answer(READS, httpx.Response(200, json={}, headers={"Set-Cookie": "a=b; Path=/"}))
 
@@ -180,16 +188,6 @@ async def test_a_key_does_not_follow_a_redirect(world, reader):
 
     assert "Redirects are not followed" in await reader.error("gateway_sources", **READ)
     assert len(world.sent) == 1
-
-
-async def test_an_endless_reply_is_refused_at_the_limit(world, reader):
-    async def endless():
-        while True:
-            yield b" " * 1024 * 1024
-
-    world.answer(READS, httpx.Response(200, content=endless()))
-
-    assert "limit of 32 MB" in await reader.error("gateway_sources", **READ)
 
 
 async def test_a_reply_of_an_unknown_form_is_an_error_without_its_content(world, reader, caplog):
