@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Group = Literal["permissions", "account", "limits", "HTTP"]
+Group = Literal["permissions", "account", "limits", "HTTP", "OAuth"]
 
 
 @dataclass(frozen=True)

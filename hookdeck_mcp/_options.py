@@ -1,40 +1,35 @@
 """The server's options. Each is declared here once, with its flag and its variable."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import (
     BeforeValidator,
     Field,
     SecretStr,
-    ValidationError,
+    StringConstraints,
     ValidationInfo,
     field_validator,
 )
-from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
-from hookdeck_mcp._errors import SetupError, quoted
-from hookdeck_mcp._flags import Flag, flags_of
+from hookdeck_mcp._flags import Flag
 from hookdeck_mcp._variables import (
-    DeclaredVariables,
     Settings,
     Variable,
     is_unexpanded,
-    parse_switch,
-    variables_of,
 )
 
 MIN_STATE_KEY_BYTES = 32
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+ProjectReference = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 IgnoreCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class Options(Settings):
     """Everything that shapes one run of the server.
 
-    `Options(demo=True)` has only what it is given. `Options.gather` also reads the variables.
+    `Options(demo=True)` has only what it is given. The command adds the variables.
     """
 
     product: str | None = None
@@ -58,6 +53,10 @@ class Options(Settings):
         tuple[str, ...],
         Flag("permissions", "--deny PATTERN", "remove tools or tool.actions by glob"),
         Variable("HOOKDECK_MCP_DENY"),
+    ] = ()
+    allowed_projects: Annotated[
+        tuple[ProjectReference, ...],
+        Flag("permissions", "--allowed-project ID_OR_NAME", "work on no project but these"),
     ] = ()
     split_tools: Annotated[
         bool, Flag("permissions", "--split-tools", "serve TOOL_read and TOOL_write separately")
@@ -110,38 +109,36 @@ class Options(Settings):
     state_key: Annotated[SecretStr | None, Variable("HOOKDECK_MCP_STATE_KEY", secret=True)] = None
     session_timeout: Annotated[Seconds, Variable("HOOKDECK_MCP_SESSION_TIMEOUT")] = 1800
 
+    oauth_issuer: Annotated[
+        str | None, Flag("OAuth", "--oauth-issuer URL", "admit people who sign in at this issuer")
+    ] = None
+    public_url: Annotated[
+        str | None, Flag("OAuth", "--public-url URL", "the address at which clients reach us")
+    ] = None
+    oauth_audience: Annotated[
+        str | None,
+        Flag("OAuth", "--oauth-audience TEXT", "a token's aud, if not the public URL with /mcp"),
+    ] = None
+    oauth_scopes: Annotated[
+        tuple[str, ...], Flag("OAuth", "--oauth-scope SCOPE", "have clients ask for this scope")
+    ] = ()
+    write_claims: Annotated[
+        tuple[str, ...],
+        Flag("OAuth", "--write-claim NAME=VALUE", "let only people with this claim write"),
+    ] = ()
+
     warnings: tuple[str, ...] = ()
 
     @property
     def shared(self) -> bool:
         """Whether people other than the operator may be calling."""
-        return self.http and (self.caller_keys or self.token is not None)
+        asks_for_a_token = self.token is not None or self.oauth_issuer is not None
+        return self.http and (self.caller_keys or asks_for_a_token)
 
-    @classmethod
-    def gather(cls, flags: Mapping[str, Any]) -> Self:
-        """Combine the flags that were given with the variables. A flag wins."""
-        variables = DeclaredVariables(cls)()
-        values = {**variables, **flags}
-
-        if "profile" in flags or "config_file" in flags:
-            values.pop("api_key", None)  # Whoever names a login means that one.
-
-        patterns = " ".join([variables.get("deny", ""), *flags.get("deny", ())])
-        values["deny"] = patterns.replace(",", " ").split()
-
-        if "allow_write" in variables and "allow_write" not in flags:
-            switch = parse_switch(variables["allow_write"])
-            values["allow_write"] = bool(switch)
-            if switch is None and "read_only" not in flags:
-                values["warnings"] = [
-                    f"HOOKDECK_MCP_ALLOW_WRITE is {quoted(variables['allow_write'])}, which is "
-                    "neither true nor false, so writes stay off."
-                ]
-
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise SetupError(_describe(error.errors()[0], flags)) from None
+    @property
+    def audience(self) -> str:
+        """The `aud` that an OAuth token must have."""
+        return self.oauth_audience or f"{self.public_url}/mcp"
 
     @classmethod
     def settings_customise_sources(
@@ -160,6 +157,14 @@ class Options(Settings):
     def _read_only_wins(cls, allow_write: bool, info: ValidationInfo) -> bool:
         return allow_write and not info.data.get("read_only")
 
+    @field_validator("public_url")
+    @classmethod
+    def _without_the_route(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        url = url.rstrip("/")
+        return url if url.endswith("//mcp") else url.removesuffix("/mcp")  # A host may be "mcp".
+
     @field_validator("state_key")
     @classmethod
     def _callers_cannot_know(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
@@ -175,15 +180,3 @@ class Options(Settings):
         if key == info.data.get("token"):
             raise ValueError("It must differ from HOOKDECK_MCP_TOKEN, which every caller knows")
         return key
-
-
-def _describe(problem: ErrorDetails, flags: Mapping[str, Any]) -> str:
-    """A bad value, named by the flag or the variable that it came from."""
-    field = str(problem["loc"][0])
-    reason = problem["msg"].removeprefix("Value error, ")
-    if field in flags:
-        return f"{flags_of(Options)[field].name} is {quoted(problem['input'])}. {reason}."
-    variable = variables_of(Options)[field]
-    if variable.secret:
-        return f"{variable.name} cannot be used. {reason}."
-    return f"{variable.name} is {quoted(problem['input'])}. {reason}."

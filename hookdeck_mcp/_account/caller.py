@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from hookdeck_mcp._account.projects import Project
+from hookdeck_mcp._table.read_only import ReadOnly
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
@@ -20,12 +21,28 @@ class Session:
 
 
 @dataclass(frozen=True)
+class Identity:
+    """Who is calling, in words that may be logged."""
+
+    id: str
+    """A person's OAuth subject, which outlasts their tokens, or a fingerprint of a fixed token."""
+    name: str | None = None
+    """The person's email address or name, if their token has one."""
+
+
+OPERATOR = Identity("local")
+"""The caller on stdio, and on an HTTP server that asks for no token."""
+
+
+@dataclass(frozen=True)
 class Caller:
     """What the transport knows about one request."""
 
     session: Session | None = None
     token: str | None = field(default=None, repr=False)
-    """The request's bearer token, on a server that asks for one."""
-    read_only: bool = False
+    """The request's bearer token, on a server that asks for one. Never an OAuth token."""
+    identity: Identity = OPERATOR
+    read_only: ReadOnly | None = None
+    """Why this request may not write, even where the server allows it."""
     project: str | None = None
     progress: Progress | None = None

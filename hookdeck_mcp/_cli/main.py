@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import anyio
 
+from hookdeck_mcp._cli.gather import gather_options
 from hookdeck_mcp._cli.parser import build_parser
 from hookdeck_mcp._commands import COMMANDS
 from hookdeck_mcp._errors import ActionError, SetupError, quoted
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     _log_to_stderr()
     try:
         _check_http_flags(flags)
-        options = Options.gather(flags)
+        options = gather_options(flags)
         if not words:
             _serve(options)
         elif words[0] in COMMANDS:
@@ -54,7 +55,7 @@ def _check_http_flags(given: Collection[str]) -> None:
     if "http" in given:
         return
     for field, flag in flags_of(Options).items():
-        if field in given and flag.group == "HTTP":
+        if field in given and flag.group in ("HTTP", "OAuth"):
             raise SetupError(f"Options such as {flag.name} need --http.")
 
 

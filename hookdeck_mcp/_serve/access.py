@@ -1,46 +1,29 @@
 """Who may reach the HTTP server, and what each request says about its caller."""
 
 import hmac
-import ipaddress
 import weakref
 
-from fastmcp.server.auth import AccessToken, TokenVerifier
-from fastmcp.server.dependencies import get_context, get_http_request
+from fastmcp.server.auth import AccessToken, AuthProvider, TokenVerifier
+from fastmcp.server.dependencies import get_access_token, get_context, get_http_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import SecretStr
+from starlette.datastructures import Headers
 
-from hookdeck_mcp._account.caller import Caller, Session
-from hookdeck_mcp._api.endpoint import fingerprint, usable_key
-from hookdeck_mcp._errors import ActionError, SetupError
+from hookdeck_mcp._account.caller import OPERATOR, Caller, Identity, Session
+from hookdeck_mcp._api.endpoint import fingerprint
 from hookdeck_mcp._options import Options
+from hookdeck_mcp._serve.claims import has_claim, name_in
+from hookdeck_mcp._table.read_only import BY_HEADER, ReadOnly, by_missing_claim
 from hookdeck_mcp._variables import parse_switch
 
 
-def check_access(options: Options) -> None:
-    """Refuse, before anything listens, a set-up that would let the wrong people in."""
-    if options.token is not None:
-        if options.caller_keys:
-            raise SetupError(
-                "HOOKDECK_MCP_TOKEN and --caller-keys both claim the bearer token. Choose one."
-            )
-        try:
-            usable_key(options.token, "HOOKDECK_MCP_TOKEN")
-        except ActionError as error:
-            raise SetupError(str(error)) from None
-    if any("/" in host for host in options.allowed_hosts):
-        raise SetupError("--allowed-host takes a name such as mcp.example.com, not a URL.")
-    if not options.shared and not _is_loopback(options.host):
-        raise SetupError(
-            f"--host {options.host} would offer your Hookdeck credential to the network. Set "
-            "HOOKDECK_MCP_TOKEN, or pass --caller-keys."
-        )
+def auth_provider(options: Options) -> AuthProvider | None:
+    """What checks each request's bearer token, on a server that asks for one."""
+    if options.oauth_issuer:
+        from hookdeck_mcp._serve.oauth import OAuthProvider  # Only its users pay for the import.
 
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+        return OAuthProvider(options)
+    return BearerTokens(options.token) if options.shared else None
 
 
 class BearerTokens(TokenVerifier):
@@ -51,13 +34,14 @@ class BearerTokens(TokenVerifier):
         self._expected = fingerprint(token.get_secret_value()) if token else None
 
     async def verify_token(self, token: str) -> AccessToken | None:
-        subject = fingerprint(token.strip())
-        if not token.strip() or (
-            self._expected and not hmac.compare_digest(subject, self._expected)
-        ):
+        token = token.strip()
+        if not token:
+            return None
+        subject = fingerprint(token)
+        if self._expected and not hmac.compare_digest(subject, self._expected):
             return None
         # Without a subject, every caller could use every other's session.
-        return AccessToken(token=subject, client_id="hookdeck-mcp", subject=subject, scopes=[])
+        return AccessToken(token=token, client_id="hookdeck-mcp", subject=subject, scopes=[])
 
 
 class Callers:
@@ -69,25 +53,49 @@ class Callers:
 
     def __call__(self) -> Caller:
         headers = get_http_request().headers
-        token = headers.get("authorization", "").partition(" ")[2].strip()
+        access = get_access_token()
         return Caller(
-            session=self._session(headers.get("mcp-session-id")),
-            token=token if self._options.shared else None,
-            # A value that is unclear narrows too.
-            read_only=any(parse_switch(v) is not False for v in headers.getlist("x-mcp-readonly")),
+            session=self._session(headers),
+            identity=self._identity(access),
+            # A person's OAuth token goes no further than this.
+            token=access.token if access and not self._options.oauth_issuer else None,
+            read_only=self._why_read_only(headers, access),
             project=headers.get("x-hookdeck-project", "").strip() or None,
         )
 
-    def _session(self, id: str | None) -> Session | None:
+    def _identity(self, access: AccessToken | None) -> Identity:
+        if access is None:
+            return OPERATOR
+        assert access.subject
+        if self._options.oauth_issuer:
+            return Identity(access.subject, name_in(access.claims))
+        return Identity(access.subject[:12])
+
+    def _why_read_only(self, headers: Headers, access: AccessToken | None) -> ReadOnly | None:
+        claims = access.claims if access else {}
+        wanted = self._options.write_claims
+        if wanted and not any(has_claim(claims, claim) for claim in wanted):
+            return by_missing_claim(wanted)
+        # A value that is unclear narrows too.
+        if any(parse_switch(value) is not False for value in headers.getlist("x-mcp-readonly")):
+            return BY_HEADER
+        return None
+
+    def _session(self, headers: Headers) -> Session | None:
         # Only on a stateful handshake connection has the SDK checked that it issued this id, and
         # to this caller. Anywhere else the header is whatever the client chose.
-        revision = get_http_request().headers.get("mcp-protocol-version")
+        session_id = headers.get("mcp-session-id")
+        revision = headers.get("mcp-protocol-version")
         handshake = revision is None or revision in HANDSHAKE_PROTOCOL_VERSIONS
-        greeting = get_context().session.client_params
-        if self._options.stateless or not handshake or not id or greeting is None:
+        if self._options.stateless or not handshake or not session_id:
             return None
-        if id not in self._sessions:
-            self._sessions[id] = Session()
-            # The SDK drops the client's greeting with the session, however that ends.
-            weakref.finalize(greeting, self._sessions.pop, id)
-        return self._sessions[id]
+        initialize_params = get_context().session.client_params
+        if initialize_params is None:
+            return None
+        if session_id not in self._sessions:
+            self._sessions[session_id] = Session()
+            # The SDK has no public hook for a session's end, but it holds these parameters until
+            # then. An expiry of our own could drop a live session's choice, and so send its next
+            # write to another project.
+            weakref.finalize(initialize_params, self._sessions.pop, session_id)
+        return self._sessions[session_id]

@@ -6,18 +6,21 @@ import signal
 import socket
 from collections.abc import Callable
 from types import FrameType
+from urllib.parse import urlsplit
 
 import anyio
 import uvicorn
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hookdeck_mcp._errors import SetupError
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
-from hookdeck_mcp._serve.access import BearerTokens, Callers, check_access
+from hookdeck_mcp._serve.access import Callers, auth_provider
+from hookdeck_mcp._serve.refusals import ExplainRefusals
 from hookdeck_mcp._serve.server import build_server
+from hookdeck_mcp._serve.setup import check_setup
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 
@@ -26,9 +29,11 @@ logger = logging.getLogger("hookdeck_mcp")
 
 async def serve_http(runtime: Runtime, on_ready: Callable[[], None]) -> None:
     options = runtime.options
-    check_access(options)
+    check_setup(options)
     if options.caller_keys and options.project:
         logger.warning("--project and HOOKDECK_PROJECT do not apply with --caller-keys.")
+    if options.oauth_issuer and options.allow_write and not options.write_claims:
+        logger.warning("Everyone who can sign in may write. To choose who, pass --write-claim.")
     logging.getLogger("fastmcp.server.http").addFilter(_name_our_option)
     server = build_server(runtime, Callers(options), on_ready)
 
@@ -36,22 +41,28 @@ async def serve_http(runtime: Runtime, on_ready: Callable[[], None]) -> None:
     async def healthz(request: Request) -> JSONResponse:
         return JSONResponse({"status": "ok"})
 
+    hosts = list(options.allowed_hosts)
+    # Behind a proxy that ends TLS, the page's origin differs from the scheme that we see.
+    origins = [f"https://{host}" for host in hosts]
+    if options.public_url:
+        public = urlsplit(options.public_url)
+        hosts.append(public.netloc)
+        origins.append(f"{public.scheme}://{public.netloc}")
     app = server.http_app(
         path="/mcp",
         json_response=False,  # Plain JSON replies lose progress and cancellation.
         stateless_http=options.stateless,
         host_origin_protection=True,
-        allowed_hosts=list(options.allowed_hosts),
-        # Behind a proxy that ends TLS, the page's origin differs from the scheme that we see.
-        allowed_origins=[f"https://{host}" for host in options.allowed_hosts],
+        allowed_hosts=hosts,
+        allowed_origins=origins,
         session_idle_timeout=None if options.stateless else options.session_timeout,
         max_request_body_size=MAX_BODY_BYTES,
-        auth=BearerTokens(options.token) if options.shared else None,
+        auth=auth_provider(options),
     )
     listener = _listen(options)
     address, port = listener.getsockname()[:2]
     logger.info("Serving http://%s:%d/mcp", f"[{address}]" if ":" in address else address, port)
-    await _DrainingServer(_Front(app, options), options.timeout).serve([listener])
+    await _DrainingServer(ExplainRefusals(app, options), options.timeout).serve([listener])
 
 
 def _name_our_option(record: logging.LogRecord) -> bool:
@@ -72,44 +83,22 @@ def _listen(options: Options) -> socket.socket:
     return listener
 
 
-class _Front:
-    """Counts running calls, and makes the framework's bare refusals name the setting."""
+class _CountCalls:
+    """ASGI middleware that knows how many calls are running."""
 
-    def __init__(self, app: ASGIApp, options: Options) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self.running = 0
-        token = (
-            "your Hookdeck API key (--caller-keys)"
-            if options.caller_keys
-            else ("this server's HOOKDECK_MCP_TOKEN")
-        )
-        self._reasons = {
-            401: f"Send `Authorization: Bearer` with {token}.",
-            403: "This Origin is not allowed. The operator adds its host with --allowed-host.",
-            413: "The request is larger than the limit of 2 MB. Arguments may take up to 1 MB.",
-            421: "This Host is not allowed. The operator adds it with --allowed-host.",
-        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        replaced = False
-
-        async def explain(message: Message) -> None:
-            nonlocal replaced
-            if reason := self._reasons.get(message.get("status", 0)):
-                replaced = True
-                challenge = {"WWW-Authenticate": "Bearer"} if message["status"] == 401 else None
-                await JSONResponse({"error": reason}, message["status"], challenge)(
-                    scope, receive, send
-                )
-            elif not replaced:
-                await send(message)
-
-        is_call = scope.get("method") == "POST"
-        self.running += is_call
+        if scope.get("method") != "POST":
+            await self._app(scope, receive, send)
+            return
+        self.running += 1
         try:
-            await self._app(scope, receive, explain)
+            await self._app(scope, receive, send)
         finally:
-            self.running -= is_call
+            self.running -= 1
 
 
 class _DrainingServer(uvicorn.Server):
@@ -118,10 +107,11 @@ class _DrainingServer(uvicorn.Server):
     Shutting down ends every event stream at once, and a call's reply is such a stream.
     """
 
-    def __init__(self, front: _Front, call_timeout: float) -> None:
+    def __init__(self, app: ASGIApp, call_timeout: float) -> None:
+        self._calls = _CountCalls(app)
         # No access log: it would record whatever a client puts in the URL.
         config = uvicorn.Config(
-            front,
+            self._calls,
             log_level="warning",
             access_log=False,
             lifespan="on",
@@ -130,7 +120,7 @@ class _DrainingServer(uvicorn.Server):
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
-        self._front, self._call_timeout = front, call_timeout
+        self._call_timeout = call_timeout
         self._stop_at: float | None = None
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -143,6 +133,6 @@ class _DrainingServer(uvicorn.Server):
         if self._stop_at is not None:
             for server in self.servers:
                 server.close()
-            if not self._front.running or anyio.current_time() >= self._stop_at:
+            if not self._calls.running or anyio.current_time() >= self._stop_at:
                 self.should_exit = True
         return await super().on_tick(counter)

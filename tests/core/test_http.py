@@ -1,6 +1,5 @@
 """Streamable HTTP, against the real command."""
 
-import json
 import signal
 import subprocess
 
@@ -8,7 +7,7 @@ import anyio
 import httpx
 import pytest
 
-from tests.support.process import COMMAND, INITIALIZE, http_server, tool_call
+from tests.support.process import COMMAND, INITIALIZE, http_server, open_session, text_of, tool_call
 from tests.support.world import ORGANIZATION_KEY, until
 
 OPERATOR = {"HOOKDECK_API_KEY": ORGANIZATION_KEY, "HOOKDECK_PROJECT": "production"}
@@ -26,19 +25,6 @@ async def http():
 async def project_of(agent, **arguments):
     result = await agent.result("gateway_sources", "list", **arguments)
     return result["meta"]["active_project_id"]
-
-
-async def open_session(http, url, **headers):
-    reply = await http.post(url, json=INITIALIZE, headers=headers)
-    headers |= {"Mcp-Session-Id": reply.headers["mcp-session-id"]}
-    initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-    await http.post(url, json=initialized, headers=headers)
-    return headers
-
-
-def text_of(reply):
-    (event,) = [line for line in reply.text.splitlines() if line.startswith("data: {")]
-    return json.loads(event.removeprefix("data: "))["result"]["content"][0]["text"]
 
 
 async def test_a_project_choice_holds_for_one_issued_session_only(loopback, http):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from hookdeck_mcp._cli.gather import gather_options
 from hookdeck_mcp._cli.parser import build_parser
 from hookdeck_mcp._errors import SetupError
-from hookdeck_mcp._options import Options
 from hookdeck_mcp.testing import connect
 from hookdeck_mcp_gateway import plugin as gateway
 
@@ -18,7 +18,7 @@ def gather(monkeypatch):
             monkeypatch.setenv(name, value)
         flags = vars(build_parser().parse_args(line.split()))
         del flags["words"]
-        return Options.gather(flags)
+        return gather_options(flags)
 
     return gather
 

@@ -33,6 +33,19 @@ def tool_call(id, tool, /, **arguments):
     return {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}
 
 
+async def open_session(http, url, **headers):
+    reply = await http.post(url, json=INITIALIZE, headers=headers)
+    headers |= {"Mcp-Session-Id": reply.headers["mcp-session-id"]}
+    initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    await http.post(url, json=initialized, headers=headers)
+    return headers
+
+
+def text_of(reply):
+    (event,) = [line for line in reply.text.splitlines() if line.startswith("data: {")]
+    return json.loads(event.removeprefix("data: "))["result"]["content"][0]["text"]
+
+
 @asynccontextmanager
 async def over_stdio(*arguments, mode="auto", command=COMMAND):
     transport = StdioTransport(command, list(arguments), env=dict(os.environ), keep_alive=False)
