@@ -12,7 +12,8 @@ from hookdeck_mcp._account.credentials import (
     api_base,
     find_credential,
 )
-from hookdeck_mcp._account.directory import Directory, names
+from hookdeck_mcp._account.directory import Directory
+from hookdeck_mcp._account.listing import Listing, names
 from hookdeck_mcp._account.login import Login
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._api.endpoint import usable_key
@@ -30,18 +31,18 @@ class Account:
         self.options = options
         self.only_kind = only_kind
         """The one kind of project that a product-scoped server works on."""
-        self.directory = Directory()
+        self.directory = Directory(options.allowed_projects)
         self.login = Login(options, on_success=self._adopt)
         self._operator = credential
 
     def credential(self, caller: Caller) -> Credential:
         if self.options.caller_keys and not self.options.demo:
             key = usable_key(caller.token or "", "The request's bearer token")
-            credential = Credential(key, "the request's bearer token", api_base(self.options))
-        else:
-            # Kept once found: a `hookdeck project use` in some terminal must not move an agent.
-            credential = self._operator = self._operator or find_credential(self.options)
-        return credential
+            return Credential(key, "the request's bearer token", api_base(self.options))
+        # Kept once found: a `hookdeck project use` in some terminal must not move an agent.
+        if self._operator is None:
+            self._operator = find_credential(self.options)
+        return self._operator
 
     async def project(
         self, caller: Caller, sender: Sender, credential: Credential, argument: str | None = None
@@ -51,7 +52,8 @@ class Account:
         None when the key implies a project that it may not describe.
         """
         chosen = None
-        if session := caller.session:
+        session = caller.session
+        if session:
             async with session.switching:
                 chosen = session.project
         if wanted := argument or caller.project:
@@ -62,16 +64,7 @@ class Account:
             return await self._starting_project(sender, credential, self.options.project)
 
         listing = await self.directory.listing(sender, credential)
-        if credential.project_id:
-            stored = Project(credential.project_id, type=credential.project_type or None)
-            return next((p for p in listing.projects if p.id == stored.id), stored)
-        if len(listing.projects) > 1:
-            other_way = "call hookdeck_projects use" if session else "start with --project"
-            raise ActionError(
-                "This key reaches several projects, and none is chosen. Pass project, or "
-                f"{other_way}, with one of: {names(self.servable(listing.projects))}."
-            )
-        return listing.projects[0] if listing.projects else None
+        return self._default_project(listing, credential, can_switch=session is not None)
 
     def servable(self, projects: Sequence[Project]) -> list[Project]:
         return [p for p in projects if not self.only_kind or p.kind in (None, self.only_kind)]
@@ -88,20 +81,45 @@ class Account:
         credential = self.credential(caller)
         if not self.options.caller_keys or self.options.demo:
             credential = Credential(usable_key(key or "", source), source, credential.base)
-        listing = await self.directory.listing(sender, credential)
+        listing = await self.directory.reached_by(sender, credential)
         if not listing.complete or len(listing.projects) != 1:
             raise RefusalError(
                 f"Nothing was sent: the key from {credential.source} could not be confirmed as "
                 f"the API key of one project. {listing.error}".strip()
             )
         if not project or listing.projects[0].id != project.id:
+            owner = f"the project {listing.projects[0].label}"
+            if self.options.allowed_projects:
+                owner = "another project"
             raise RefusalError(
-                f"Nothing was sent: the key from {credential.source} belongs to the project "
-                f"{listing.projects[0].label}, but this call is on "
+                f"Nothing was sent: the key from {credential.source} belongs to {owner}, "
+                "but this call is on "
                 f"{project.label if project else 'an unknown project'}. Switch to that "
                 "project, or use this project's API key."
             )
         return credential
+
+    def _default_project(
+        self, listing: Listing, credential: Credential, *, can_switch: bool
+    ) -> Project | None:
+        """The project that was stored with the key, or else the only one."""
+        for project in listing.projects:
+            if project.id == credential.project_id:
+                return project
+        if credential.project_id and not listing.limited:
+            return Project(credential.project_id, type=credential.project_type or None)
+        if len(listing.projects) == 1:
+            return listing.projects[0]
+        if listing.projects:
+            other_way = "call hookdeck_projects use" if can_switch else "start with --project"
+            raise ActionError(
+                "This key reaches several projects, and none is chosen. Pass project, or "
+                f"{other_way}, with one of: {names(self.servable(listing.projects))}."
+            )
+        if listing.limited:
+            # Without a project, the API would choose the key's own, which may be any.
+            raise RefusalError(listing.describe_limit())
+        return None
 
     async def _starting_project(
         self, sender: Sender, credential: Credential, wanted: str

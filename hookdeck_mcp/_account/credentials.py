@@ -85,9 +85,10 @@ def find_credential(options: Options) -> Credential:
     file = ConfigFile.locate(options)
     profile = file.read()
     if not profile.key or (options.profile and not profile.exists):
-        named = options.profile or options.config_file
-        aside = " With --profile or --hookdeck-config, HOOKDECK_API_KEY is not read." * bool(named)
-        raise SignedOutError(f"Not signed in: {_why_not(file, profile)}. {HOW_TO_SIGN_IN}{aside}")
+        message = f"Not signed in: {_why_not(file, profile)}. {HOW_TO_SIGN_IN}"
+        if options.profile or options.config_file:
+            message += " With --profile or --hookdeck-config, HOOKDECK_API_KEY is not read."
+        raise SignedOutError(message)
     source = f"{file.path} (profile {profile.name})"
     return Credential(
         key=usable_key(profile.key, f"api_key in {source}"),

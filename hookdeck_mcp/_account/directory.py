@@ -1,6 +1,5 @@
 """Which projects a key reaches, asked once however many calls want to know."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,50 +8,17 @@ import anyio
 from cachetools import LRUCache
 
 from hookdeck_mcp._account.credentials import Credential
+from hookdeck_mcp._account.listing import Listing
 from hookdeck_mcp._account.projects import Project, issued_project, listed_project
 from hookdeck_mcp._api.endpoint import fingerprint
 from hookdeck_mcp._api.failures import data_of
 from hookdeck_mcp._api.request import Request
 from hookdeck_mcp._api.sender import Sender
-from hookdeck_mcp._errors import ActionError, ApiError, quoted
+from hookdeck_mcp._errors import ActionError, ApiError
 from hookdeck_mcp._secrets.masking import scrub
 
 _FRESH_SECONDS = 300
 _RETRY_SECONDS = 10
-_PROJECT_ID = re.compile(r"tm_[A-Za-z0-9_-]+")
-_MAX_LISTED = 15
-
-
-@dataclass(frozen=True)
-class Listing:
-    projects: Sequence[Project] = ()
-    complete: bool = False
-    error: str = ""
-    """Why it is not complete."""
-
-    def find(self, wanted: str) -> Project:
-        """By id or name."""
-        matches = [project for project in self.projects if project.id == wanted] or [
-            project for project in self.projects if project.is_called(wanted)
-        ]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            raise ActionError(f"The project name {quoted(wanted)} is ambiguous: {names(matches)}.")
-        if self.complete:
-            raise ActionError(
-                f"This key reaches no project {quoted(wanted)}. It reaches: {names(self.projects)}."
-            )
-        if _PROJECT_ID.fullmatch(wanted):
-            return Project(wanted)
-        raise ActionError(
-            f"Projects cannot be listed, so give the id of {quoted(wanted)} (tm_...). {self.error}"
-        )
-
-
-def names(projects: Sequence[Project]) -> str:
-    more = ", …" if len(projects) > _MAX_LISTED else ""
-    return ", ".join(project.label for project in projects[:_MAX_LISTED]) + more or "none"
 
 
 @dataclass
@@ -64,17 +30,28 @@ class _Cached:
 
 
 class Directory:
-    def __init__(self) -> None:
+    """Whatever looks a project up does it here, so `--allowed-project` is applied here."""
+
+    def __init__(self, allowed: Sequence[str] = ()) -> None:
+        self._allowed = allowed
         self._cache: LRUCache[tuple[str, str], _Cached] = LRUCache(maxsize=1024)
 
     async def listing(
         self, sender: Sender, credential: Credential, *, fresh: bool = False
     ) -> Listing:
+        """The projects that the key reaches and this server may work on."""
+        reached = await self.reached_by(sender, credential, fresh=fresh)
+        return reached.limited_to(self._allowed) if self._allowed else reached
+
+    async def reached_by(
+        self, sender: Sender, credential: Credential, *, fresh: bool = False
+    ) -> Listing:
+        """Every project that the key reaches. Not to be shown, as some may not be allowed."""
         asked_at = anyio.current_time()
-        key = credential.base.url, fingerprint(credential.key)
-        cached = self._cache.setdefault(key, _Cached())
+        cached = self._cached(credential)
         async with cached.lock:
-            if cached.fetched_at + (0 if fresh else cached.lifetime) < asked_at:
+            lifetime = 0 if fresh else cached.lifetime
+            if cached.fetched_at + lifetime < asked_at:
                 await _refresh(cached, sender, credential)
             return cached.listing
 
@@ -84,11 +61,15 @@ class Directory:
         try:
             return listing.find(wanted)
         except ActionError:
-            # The project may be newer than the listing.
-            cached = self._cache.get((credential.base.url, fingerprint(credential.key)))
-            if cached and cached.fetched_at > asked_at - _RETRY_SECONDS:
+            if self._cached(credential).fetched_at > asked_at - _RETRY_SECONDS:
                 raise
-            return (await self.listing(sender, credential, fresh=True)).find(wanted)
+        # The project may be newer than the listing.
+        listing = await self.listing(sender, credential, fresh=True)
+        return listing.find(wanted)
+
+    def _cached(self, credential: Credential) -> _Cached:
+        key = credential.base.url, fingerprint(credential.key)
+        return self._cache.setdefault(key, _Cached())
 
 
 async def ask(sender: Sender, credential: Credential, path: str) -> Any:
@@ -108,9 +89,9 @@ async def _refresh(cached: _Cached, sender: Sender, credential: Credential) -> N
         cached.listing = Listing([listed_project(row) for row in rows], complete=True)
         cached.lifetime = _FRESH_SECONDS
     except ApiError as error:
-        passing = error.status is None or error.status == 429 or error.status >= 500
-        cached.lifetime = _RETRY_SECONDS if passing else _FRESH_SECONDS
-        if not (passing and cached.listing.projects):
+        transient = error.status is None or error.status == 429 or error.status >= 500
+        cached.lifetime = _RETRY_SECONDS if transient else _FRESH_SECONDS
+        if not (transient and cached.listing.projects):
             cached.listing = await _own_project(sender, credential, str(error))
     cached.fetched_at = anyio.current_time()
 

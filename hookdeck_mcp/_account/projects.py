@@ -59,4 +59,5 @@ def issued_project(reply: Json) -> Project:
 
 
 def a_project(kind: str) -> str:
-    return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind.capitalize()} project"
+    article = "an" if kind[0] in "aeiou" else "a"
+    return f"{article} {kind.capitalize()} project"
