@@ -22,8 +22,9 @@ from hookdeck_mcp._declare.tool import Tool
 from hookdeck_mcp._errors import SetupError
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
-from hookdeck_mcp._table.catalog import NARROWED, WRITES_OFF, Catalog
+from hookdeck_mcp._table.catalog import Catalog
 from hookdeck_mcp._table.product import Product
+from hookdeck_mcp._table.read_only import BY_SERVER, ReadOnly
 from hookdeck_mcp._variables import read_settings
 
 if TYPE_CHECKING:
@@ -77,10 +78,16 @@ class Runtime:
         self.account = Account(options, only_kind, credential)
         self._tools: dict[Product, Sequence[Tool]] = {_PLATFORM: [login_tool, projects]}
         self._tools |= {product: [help_tool(product)] for product in self.products}
-        self.catalog = Catalog(self._tools, options, None if options.allow_write else WRITES_OFF)
+        self.catalog = Catalog(self._tools, options, None if options.allow_write else BY_SERVER)
+        self._read_only_catalogs: dict[ReadOnly, Catalog] = {}
 
     def catalog_for(self, caller: Caller) -> Catalog:
-        return self._narrowed if caller.read_only and self.options.allow_write else self.catalog
+        reason = caller.read_only
+        if reason is None or self.catalog.read_only:
+            return self.catalog
+        if reason not in self._read_only_catalogs:
+            self._read_only_catalogs[reason] = Catalog(self._tools, self.options, reason)
+        return self._read_only_catalogs[reason]
 
     def begin(self, caller: Caller) -> Call:
         return Call(
@@ -100,10 +107,6 @@ class Runtime:
         self.account.login.cancel()
         if transport := vars(self).pop("_transport", None):
             await transport.aclose()
-
-    @cached_property
-    def _narrowed(self) -> Catalog:
-        return Catalog(self._tools, self.options, NARROWED)
 
     @cached_property
     def _transport(self) -> "Transport":

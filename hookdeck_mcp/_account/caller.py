@@ -40,8 +40,10 @@ class Caller:
 
     session: Session | None = None
     token: str | None = field(default=None, repr=False)
-    """The request's bearer token, on a server that asks for one. Never an OAuth token."""
+    """With `--caller-keys`, the request's bearer token, which is the caller's Hookdeck key."""
     identity: Identity = OPERATOR
+    share_id: str | None = None
+    """Over HTTP, whose fair share of the server the request counts against."""
     read_only: ReadOnly | None = None
     """Why this request may not write, even where the server allows it."""
     project: str | None = None

@@ -5,10 +5,9 @@ import logging
 import sys
 from typing import Any
 
-from hookdeck_mcp._api.endpoint import fingerprint
 from hookdeck_mcp._call.context import Call, CallLog
 from hookdeck_mcp._call.outcome import Failure, Outcome
-from hookdeck_mcp._json import Json
+from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._secrets.masking import scrub
 from hookdeck_mcp._table.catalog import Entry
 from hookdeck_mcp._times import now, timestamp
@@ -33,11 +32,11 @@ def audit(call: Call, entry: Entry, outcome: Outcome | None) -> None:
     """`outcome` is None for a call that was cancelled."""
     if not entry.action.is_audited:
         return
-    log = call.log
+    log, identity = call.log, call.caller.identity
     target = named_targets(entry, log.arguments) | log.target
     line = {
         "time": timestamp(now()),
-        "caller": fingerprint(call.caller.token)[:12] if call.caller.token else "local",
+        **given(caller=identity.id, caller_name=identity.name),
         "project": log.project and log.project.id,
         "tool": entry.served_as,
         "action": entry.action.name,

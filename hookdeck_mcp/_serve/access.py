@@ -8,6 +8,7 @@ from fastmcp.server.dependencies import get_access_token, get_context, get_http_
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import SecretStr
 from starlette.datastructures import Headers
+from starlette.requests import Request
 
 from hookdeck_mcp._account.caller import OPERATOR, Caller, Identity, Session
 from hookdeck_mcp._api.endpoint import fingerprint
@@ -52,13 +53,15 @@ class Callers:
         self._sessions: dict[str, Session] = {}
 
     def __call__(self) -> Caller:
-        headers = get_http_request().headers
+        request = get_http_request()
+        headers = request.headers
         access = get_access_token()
+        session = self._session(headers)
         return Caller(
-            session=self._session(headers),
+            session=session,
             identity=self._identity(access),
-            # A person's OAuth token goes no further than this.
-            token=access.token if access and not self._options.oauth_issuer else None,
+            token=access.token if access and self._options.caller_keys else None,
+            share_id=self._share_id(request, access, session),
             read_only=self._why_read_only(headers, access),
             project=headers.get("x-hookdeck-project", "").strip() or None,
         )
@@ -70,6 +73,16 @@ class Callers:
         if self._options.oauth_issuer:
             return Identity(access.subject, name_in(access.claims))
         return Identity(access.subject[:12])
+
+    def _share_id(
+        self, request: Request, access: AccessToken | None, session: Session | None
+    ) -> str | None:
+        """The person or their key. Where all have one token, the session or else the address."""
+        if access and self._options.token is None:
+            return access.subject
+        if session:
+            return request.headers["mcp-session-id"]
+        return request.client.host if request.client else None
 
     def _why_read_only(self, headers: Headers, access: AccessToken | None) -> ReadOnly | None:
         claims = access.claims if access else {}

@@ -15,15 +15,11 @@ from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._table import schema
 from hookdeck_mcp._table.product import Product
+from hookdeck_mcp._table.read_only import ReadOnly
 
 _PROJECT = Shape("string", Arg("Id or name, for this call only.", fillers=("null",)))
 _MENTION = re.compile(r"\b([a-z][a-z0-9]*_[a-z0-9_]+)(?=[ .]([a-z_]+)\b)")
 _DENIED = "this server's --deny setting removes it"
-WRITES_OFF = (
-    "it is a write action, and this server is read-only. To allow writes, the user restarts it "
-    "with --allow-write or HOOKDECK_MCP_ALLOW_WRITE=true, and without --read-only"
-)
-NARROWED = "it is a write action, and this request was sent with X-MCP-Readonly"
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +98,12 @@ class Catalog:
         self,
         products: Mapping[Product, Sequence[Tool]],
         options: Options,
-        writes_withheld: str | None,
+        read_only: ReadOnly | None,
     ) -> None:
         """`products` maps each product to the built-in tools that the core adds to it."""
         self._options = options
-        self.writes_withheld = writes_withheld
+        self.read_only = read_only
+        self.write_claims = options.write_claims
         declared = [
             entry
             for product, builtins in products.items()
@@ -185,8 +182,8 @@ class Catalog:
         repeats_denied = isinstance(bulk_of, str) and f"{product.name}_{bulk_of}" in denied
         if f"{entry.resource}.{action.name}" in denied or repeats_denied:
             return replace(entry, withheld=_DENIED)
-        if action.write and self.writes_withheld:
-            return replace(entry, withheld=self.writes_withheld)
+        if action.write and self.read_only:
+            return replace(entry, withheld=f"it is a write action, and {self.read_only.refusal}")
         if reason := self._unavailable(product, entry.tool):
             return replace(entry, withheld=reason)
         if isinstance(bulk_of, BulkOf):

@@ -6,7 +6,7 @@ from typing import Any
 from hookdeck_mcp._declare.shape import Shape
 from hookdeck_mcp._declare.tool import Action
 from hookdeck_mcp._json import Json
-from hookdeck_mcp._table.catalog import NARROWED, Catalog
+from hookdeck_mcp._table.catalog import Catalog
 from hookdeck_mcp._table.portability import MAX_DESCRIPTION
 from hookdeck_mcp._table.product import Product
 from hookdeck_mcp._table.schema import explanation
@@ -20,16 +20,17 @@ _PLACEHOLDERS: Json = {"string": "example", "integer": 1, "number": 1, "boolean"
 
 
 def mode(catalog: Catalog) -> str:
-    if not catalog.writes_withheld:
-        return "read-write: write actions are enabled."
-    if catalog.writes_withheld == NARROWED:
-        return "read-only: this request was sent with X-MCP-Readonly."
-    return "read-only: write actions need the server to be started with --allow-write."
+    if catalog.read_only:
+        return f"read-only: {catalog.read_only.summary}."
+    return "read-write: write actions are enabled."
 
 
 def instructions(catalog: Catalog, products: Sequence[Product], problems: Sequence[str]) -> str:
     """What a client tells its model about the server as a whole."""
-    lines = [f"Mode: {mode(catalog)}", *problems]
+    lines = [_headline(products), f"Mode: {mode(catalog)}"]
+    if catalog.write_claims and not catalog.read_only:
+        lines.append("Only some of the people who sign in are offered them.")
+    lines += problems
     if any(product.on_hookdeck for product in products):
         lines.append(
             "Tools work on one Hookdeck project, which each result's meta names. See the others "
@@ -37,6 +38,17 @@ def instructions(catalog: Catalog, products: Sequence[Product], problems: Sequen
         )
     lines += [product.plugin.instructions for product in products]
     return catalog.reword("\n".join([*filter(None, lines), CONVENTIONS]))[: MAX_DESCRIPTION - 1]
+
+
+def _headline(products: Sequence[Product]) -> str:
+    """The first line. Codex shows only this until the model decides to look for our tools."""
+    families = ", ".join(f"{product.name}_*" for product in products)
+    if any(product.on_hookdeck or product.plugin.project_type for product in products):
+        return (
+            "Use these tools for webhooks and events on Hookdeck: to find out why deliveries fail "
+            f"or lag, to recover them, and to configure their routing ({families})."
+        )
+    return f"Use these tools to work with {', '.join(p.name for p in products)} ({families})."
 
 
 def example_value(shape: Shape) -> Any:

@@ -27,14 +27,12 @@ async def test_neither_the_argument_nor_use_leaves_the_allowed_projects(world):
     assert names_no_other(listed + unchosen)
 
     for project in ("tm_prod", "production", "tm_none", "nowhere"):
-        refusals = {
-            await agent.error("gateway_sources", "list", project=project),
-            await agent.error("hookdeck_projects", "use", project_id=project),
-        }
-        assert refusals == {
+        expected = (
             f"'{project}' is not a project of this server. With --allowed-project, it works only "
             "on: staging (tm_stage), console (tm_console)."
-        }
+        )
+        assert await agent.error("gateway_sources", "list", project=project) == expected
+        assert expected in await agent.error("hookdeck_projects", "use", project_id=project)
     assert not world.sent
 
     await agent.data("hookdeck_projects", "use", project_id="console")

@@ -1,5 +1,6 @@
 """Signing in with OAuth, against the real command."""
 
+import json
 import time
 
 import httpx
@@ -32,6 +33,11 @@ async def http():
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
+
+
+def people_in(log):
+    lines = [json.loads(line) for line in log.splitlines() if '"action": "retry"' in line]
+    return [(line["caller"], line.get("caller_name"), line["outcome"]) for line in lines]
 
 
 async def test_a_client_is_told_where_to_sign_in_and_only_a_good_token_gets_in(issuer, http):
@@ -111,7 +117,9 @@ async def test_a_claim_decides_who_may_write_on_a_stateless_server(issuer, loopb
             ):
                 loopback.sandbox.requests.clear()
                 refusal = await reader.error("gateway_events", "retry", id="evt_0001")
-                assert "is not offered" in refusal
+                assert "sign-in lacks the claim groups=oncall" in refusal
+                assert "claim groups=oncall" in (await reader.data("gateway_help"))["mode"]
+                assert (await writer.data("gateway_help"))["mode"].startswith("read-write")
                 assert not loopback.sandbox.requests
 
                 for agent, offered in ((reader, False), (writer, True)):
@@ -121,6 +129,10 @@ async def test_a_claim_decides_who_may_write_on_a_stateless_server(issuer, loopb
                 assert "from its operator" in await writer.error("hookdeck_login")
 
         assert oncall not in server.log
+        assert people_in(server.log) == 2 * [
+            ("user_2", None, "refused"),
+            ("user_1", "oncall@example.test", "ok"),
+        ]
     for request in loopback.sandbox.requests:
         assert request.headers["authorization"] == f"Bearer {ORGANIZATION_KEY}"
         assert oncall not in str(list(request.headers.values()))
@@ -135,6 +147,7 @@ async def test_a_session_is_one_person_s_and_each_token_is_judged_anew(issuer, l
             return await http.post(server.url, json=RETRY, headers=headers)
 
         assert (await retry(sub="user_2", groups=["oncall"])).status_code == 404
-        assert "is not offered" in text_of(await retry(groups=[]))
+        assert "lacks the claim" in text_of(await retry(groups=[]))
         assert not loopback.sandbox.requests
         assert '"data"' in text_of(await retry(groups=["oncall"], jti="refreshed"))
+        assert people_in(server.log) == [("user_1", None, "refused"), ("user_1", None, "ok")]
