@@ -1,6 +1,8 @@
 """Seeded property tests, each through a client."""
 
 import json
+import logging
+import re
 from uuid import uuid4
 
 import httpx
@@ -15,7 +17,21 @@ from tests.support.table import TOOLS, examples, project_for
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 )
-texts = st.text(max_size=30) | st.sampled_from(["null", "[1", "{}", "1h", "a,b", "../x", "5xx"])
+texts = st.text(max_size=30) | st.sampled_from(
+    [
+        "null",
+        "[1",
+        "{}",
+        "1h",
+        "a,b",
+        "../x",
+        "5xx",
+        "0001-01-01",
+        "9999-12-31",
+        "1900-01-01",
+        "+1d",
+    ]
+)
 values = st.recursive(
     scalars | texts,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts, inner, max_size=4),
@@ -48,14 +64,30 @@ async def replying():
 
 @pytest.mark.parametrize("tool", TOOLS)
 @given(which=st.integers(0, 99), changes=st.dictionaries(st.integers(0, 99), values, max_size=2))
-async def test_any_arguments_give_a_result_or_a_plain_refusal(writer, tool, which, changes):
+async def test_any_arguments_give_a_result_or_a_plain_refusal(
+    world, writer, caplog, tool, which, changes
+):
     action, example = examples(tool)[which % len(examples(tool))]
     names = [*action.parameters, "filters"]
     changed = {names[number % len(names)]: value for number, value in changes.items()}
 
-    text, _ = await writer.send(tool, action.name, **example | changed, project=project_for(tool))
+    world.forget_requests()
 
-    assert "unexpectedly" not in text
+    text, failed = await writer.send(
+        tool, action.name, **example | changed, project=project_for(tool)
+    )
+
+    assert [record.message for record in caplog.records if record.levelno >= logging.ERROR] == []
+    if failed:
+        assert re.fullmatch(r"[^{\n][^\n]{15,2000}", text)
+        assert "pydantic" not in text
+        made_changes = action.changes and any(write.status < 300 for write in world.writes)
+        assert not (made_changes and "Nothing was" in text)
+    else:
+        result = json.loads(text)
+        assert result.keys() == {"data", "meta"}
+        assert result["meta"]["active_project_id"] == project_for(tool)
+        assert len(text.encode()) <= 24_000
 
 
 @given(text=st.text(min_size=1).filter(str.strip))
