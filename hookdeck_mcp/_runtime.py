@@ -13,7 +13,7 @@ from hookdeck_mcp._api.sender import Sender
 from hookdeck_mcp._builtin.account import login_tool, projects
 from hookdeck_mcp._builtin.help import help_tool
 from hookdeck_mcp._call.context import Call
-from hookdeck_mcp._call.outcome import Outcome
+from hookdeck_mcp._call.outcome import Answer, Outcome
 from hookdeck_mcp._call.pipeline import run_call
 from hookdeck_mcp._call.turns import RecordLocks, Turns
 from hookdeck_mcp._declare.discovery import discover, failure
@@ -89,7 +89,7 @@ class Runtime:
             self._read_only_catalogs[reason] = Catalog(self._tools, self.options, reason)
         return self._read_only_catalogs[reason]
 
-    def begin(self, caller: Caller) -> Call:
+    def begin(self, caller: Caller, answer: Answer | None = None) -> Call:
         return Call(
             caller=caller,
             options=self.options,
@@ -98,10 +98,13 @@ class Runtime:
             sender=Sender(self._transport, anyio.current_time() + self.options.timeout),
             turns=Turns(self._record_locks),
             problems=self.problems,
+            answer=answer,
         )
 
-    async def call(self, name: str, arguments: Json, caller: Caller) -> Outcome:
-        return await run_call(self.begin(caller), name, arguments)
+    async def call(
+        self, name: str, arguments: Json, caller: Caller, answer: Answer | None = None
+    ) -> Outcome:
+        return await run_call(self.begin(caller, answer), name, arguments)
 
     async def aclose(self) -> None:
         self.account.login.cancel()

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from hookdeck_mcp._call.context import Call, CallLog
-from hookdeck_mcp._call.outcome import Failure, Outcome
+from hookdeck_mcp._call.outcome import Failure, Outcome, Question
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._secrets.masking import scrub
 from hookdeck_mcp._table.catalog import Entry
@@ -34,7 +34,7 @@ def audit(call: Call, entry: Entry, outcome: Outcome | None) -> None:
         return
     log, identity = call.log, call.caller.identity
     target = named_targets(entry, log.arguments) | log.target
-    line = {
+    line: Json = {
         "time": timestamp(now()),
         **given(caller=identity.id, caller_name=identity.name),
         "project": log.project and log.project.id,
@@ -43,6 +43,8 @@ def audit(call: Call, entry: Entry, outcome: Outcome | None) -> None:
         "target": _without_secrets(target, log),
         "outcome": _word_for(outcome, log),
     }
+    if log.confirmation:
+        line["confirmation"] = log.confirmation
     logger.info("%s", json.dumps(line))
 
 
@@ -75,6 +77,8 @@ def _word_for(outcome: Outcome | None, log: CallLog) -> str:
         return "unknown" if log.writes_begun else "cancelled"
     if isinstance(outcome, Failure):
         return outcome.kind
+    if isinstance(outcome, Question):
+        return "asked"
     if log.outcome_unknown:
         return "unknown"
     return "dry_run" if log.previewed else "ok"

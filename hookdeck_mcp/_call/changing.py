@@ -6,6 +6,7 @@ from typing import Any
 
 from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._call.audit import named_targets
+from hookdeck_mcp._call.confirmation import needs_confirmation, open_question
 from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._call.outcome import Outcome
 from hookdeck_mcp._call.preview import preview_of
@@ -39,6 +40,11 @@ class Changing:
         change = await self._plan(arguments)
         if dry_run:
             return await self._preview(change)
+        if needs_confirmation(self._call, self._entry):
+            with self._gate.planning():
+                question = await open_question(self._call, self._entry, change)
+            if question:
+                return question
         return await self._carry_out(change)
 
     async def _plan(self, arguments: Json) -> Change:

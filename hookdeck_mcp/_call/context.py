@@ -7,6 +7,7 @@ from hookdeck_mcp._account.account import Account
 from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._api.sender import Sender
+from hookdeck_mcp._call.outcome import Answer
 from hookdeck_mcp._call.turns import Turns
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
@@ -24,6 +25,10 @@ class CallLog:
     """As far as they got: as they were sent, then checked, then with ids for names."""
     target: Json = field(default_factory=dict)
     """What a planned change says about its target, beyond the arguments."""
+    ids_found: set[str] = field(default_factory=set)
+    """The ids that names stood for, wherever in the arguments they were."""
+    confirmation: Json | None = None
+    """What the person was asked, and answered."""
     notes: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
     """Values that this call has handled, and that no message may repeat."""
@@ -45,6 +50,8 @@ class Call:
     turns: Turns
     problems: Sequence[str]
     """What went wrong when the server started."""
+    answer: Answer | None = None
+    """The answer to the question with which an earlier run of this call ended."""
     log: CallLog = field(default_factory=CallLog)
 
     def presentable(self, message: str) -> str:

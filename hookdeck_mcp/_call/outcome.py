@@ -43,4 +43,25 @@ class Failure:
     message: str
 
 
-Outcome = Success | Failure
+@dataclass(frozen=True)
+class Question:
+    """The call needs a person's yes. Nothing has been sent."""
+
+    text: str
+    binding: str
+    """Stands for the project and the target that the question is about."""
+
+
+Outcome = Success | Failure | Question
+
+Reply = Literal[
+    "yes", "declined", "cancelled", "not_true", "no_answer", "cannot_ask", "already_used"
+]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What became of a question. A client that cannot be asked was asked none."""
+
+    reply: Reply
+    question: Question | None = None

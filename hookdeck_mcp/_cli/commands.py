@@ -11,6 +11,7 @@ from rich.text import Text
 from hookdeck_mcp import _json
 from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._call.outcome import Failure
+from hookdeck_mcp._cli.asking import call_at_terminal
 from hookdeck_mcp._cli.clients import CLIENTS, launch_command, variables_needed
 from hookdeck_mcp._cli.doctor import examine
 from hookdeck_mcp._declare.tool import Action, SingleTool
@@ -73,7 +74,7 @@ async def _call(console: Console, runtime: Runtime, words: Sequence[str]) -> Non
         raise SetupError(
             "A sign-in outlasts one call. Run hookdeck-mcp login, or doctor to check it."
         )
-    outcome = await runtime.call(words[0], arguments, Caller())
+    outcome = await call_at_terminal(runtime, words[0], arguments)
     if isinstance(outcome, Failure):
         raise ActionError(outcome.message)
     text = _json.dumps(outcome.envelope())

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import mcp_types
@@ -10,13 +11,15 @@ from fastmcp import FastMCP
 from fastmcp.server.dependencies import get_context
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.tools import Tool, ToolResult
-from pydantic import PrivateAttr
+from mcp.server.request_state import RequestStateSecurity
+from pydantic import PrivateAttr, SecretStr
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._account.caller import Caller, Session
-from hookdeck_mcp._call.outcome import Failure, Outcome
+from hookdeck_mcp._call.outcome import Failure, Question, Success
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._runtime import Runtime
+from hookdeck_mcp._serve.asking import Asker
 from hookdeck_mcp._serve.prompts import TextPrompt
 from hookdeck_mcp._table.catalog import Catalog
 from hookdeck_mcp._table.descriptions import instructions
@@ -50,6 +53,7 @@ def build_server(
         on_duplicate="error",
         mask_error_details=True,
         dereference_schemas=False,
+        request_state_security=_shared_seal(runtime.options.state_key),
     )
     for product in runtime.products:
         for prompt in product.plugin.prompts:
@@ -60,12 +64,18 @@ def build_server(
     return server
 
 
+def _shared_seal(key: SecretStr | None) -> RequestStateSecurity | None:
+    """Lets one replica take the answer to another's question. By default each has its own key."""
+    return RequestStateSecurity(keys=[key.get_secret_value()]) if key else None
+
+
 class _Dispatcher(Middleware):
     """Gives each request the catalog that applies to it."""
 
     def __init__(self, runtime: Runtime, identify: Identify) -> None:
         self._runtime, self._identify = runtime, identify
         self._tools: dict[Catalog, list[Tool]] = {}
+        self._asker = Asker() if runtime.options.confirm else None
 
     def catalog(self) -> Catalog:
         return self._runtime.catalog_for(self._identify())
@@ -86,8 +96,14 @@ class _Dispatcher(Middleware):
         return self._tools[catalog]
 
     async def call(self, name: str, arguments: Json) -> ToolResult:
-        caller = replace(self._identify(), progress=get_context().report_progress)
-        return _tool_result(await self._runtime.call(name, arguments, caller))
+        context = get_context()
+        caller = replace(self._identify(), progress=context.report_progress)
+        run = partial(self._runtime.call, name, arguments, caller)
+        outcome = await (self._asker.run(context, run) if self._asker else run())
+        if isinstance(outcome, ToolResult):
+            return outcome
+        assert not isinstance(outcome, Question), "only a server with --confirm asks"
+        return _tool_result(outcome)
 
     async def on_list_tools(
         self,
@@ -107,7 +123,7 @@ class _Dispatcher(Middleware):
         return await self.call(context.message.name, context.message.arguments or {})
 
 
-def _tool_result(outcome: Outcome) -> ToolResult:
+def _tool_result(outcome: Success | Failure) -> ToolResult:
     text = outcome.message if isinstance(outcome, Failure) else _json.dumps(outcome.envelope())
     # One text block: structured content would reach some models twice.
     block = mcp_types.TextContent(type="text", text=text)

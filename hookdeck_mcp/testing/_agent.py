@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import httpx
 from fastmcp import Client
+from fastmcp.client.elicitation import ElicitationHandler
 from mcp_types import TextContent, Tool
 from pydantic_settings import BaseSettings
 
@@ -65,16 +66,19 @@ async def connect(
     api: Handler | None = None,
     settings: BaseSettings | None = None,
     mode: Literal["auto", "legacy"] = "auto",
+    elicitation_handler: ElicitationHandler[Any, Any] | None = None,
     **options: Any,
 ) -> AsyncIterator[Agent]:
     """Serve these plugins to an in-memory client. Nothing reaches the network.
 
     Requests go to the plugins' sandbox, or to `api` if given. `settings` replace those of the
     plugin that they belong to. `mode="legacy"` uses the handshake protocol. Options are named
-    after the command's flags: `allow_write=True`, `max_result_bytes=4000`.
+    after the command's flags: `allow_write=True`, `max_result_bytes=4000`. With `confirm="all"`,
+    `elicitation_handler` plays the person, as in a FastMCP client.
     """
     runtime = runtime_for(plugins, api, settings, options)
-    async with Client(build_server(runtime), mode=mode) as client:
+    server = build_server(runtime)
+    async with Client(server, mode=mode, elicitation_handler=elicitation_handler) as client:
         yield Agent(client, runtime.sandbox)
 
 
