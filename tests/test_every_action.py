@@ -66,12 +66,11 @@ async def test_read_only_mode_refuses_each_write_and_changes_nothing(world, tool
 @each_tool
 async def test_a_dry_run_shows_the_write_and_sends_none(world, tool):
     agent = await world.agent(project=project_for(tool), allow_write=True)
-    previewed = {"upsert", "update", "delete", "disable"}
 
     for action, example in examples(tool):
         text, failed = await agent.send(tool, action.name, **example, dry_run=True)
-        assert failed != (action.name in previewed), text
-        assert ("would_send" if action.name in previewed else "dry_run") in text
+        assert failed != action.dry_run, text
+        assert ("would_send" if action.dry_run else "dry_run") in text
 
     assert not world.writes
 
@@ -119,12 +118,15 @@ async def test_no_id_leaves_its_path_segment(world, tool):
             for id in ("../sources/src_shopify", "evt_0001/raw_body", "..", "a\\b", "a\r\nb"):
                 world.forget_requests()
                 await agent.error(tool, action.name, **example | {name: id})
-                assert not world.sent
+                # A trigger's name may be any text, so it is looked up.
+                assert {request.path for request in world.sent} <= {"/issue-triggers"}
             for id in ("web_orders#", "web_orders?x=1", "evt_0001%2Fraw_body"):
                 restore()
                 world.forget_requests()
-                await agent.send(tool, action.name, **example | {name: id})
-                assert any(id in str((r.path.split("/"), r.pairs, r.body)) for r in world.sent)
+                text, _ = await agent.send(tool, action.name, **example | {name: id})
+                sent = [str((r.path.split("/"), r.pairs, r.body)) for r in world.sent]
+                # What cannot be a name is not looked up.
+                assert any(id in request for request in sent) or f"is named {id!r}" in text
                 assert not any("x" in request.query for request in world.sent)
 
 

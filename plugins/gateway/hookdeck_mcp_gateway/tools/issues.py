@@ -19,9 +19,10 @@ from hookdeck_mcp_gateway.names import (
     SEVERAL,
     Connections,
     Destinations,
-    IssueTrigger,
+    IssueTriggers,
     Sources,
     Transformation,
+    issue_trigger_ids,
 )
 
 issues = Tool(
@@ -49,7 +50,7 @@ class AggregationKeys(TypedDict, total=False):
 class Filters(Paging, total=False):
     id: Ids
     type: Annotated[list[IssueType], SEVERAL]
-    issue_trigger_id: Annotated[list[IssueTrigger], SEVERAL]
+    issue_trigger_id: IssueTriggers
     merged_with: RareIds
     created_after: RareTime
     created_before: RareTime
@@ -73,6 +74,8 @@ async def list_(
     **filters: Unpack[Filters],
 ) -> Any:
     """List issues."""
+    if triggers := filters.get("issue_trigger_id"):
+        filters["issue_trigger_id"] = await issue_trigger_ids(api, triggers)
     query = wire({**filters, "status": filter_status})
     return await api.get(
         "/issues", limit=limit, aggregation_keys=wire(aggregation_keys or {}), **query
