@@ -11,6 +11,7 @@ from hookdeck_mcp._errors import ActionError, ApiError, PluginError, RefusalErro
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
 from hookdeck_mcp._times import timestamp
+from hookdeck_mcp._toolkit.fields import Fields, pick_fields
 from hookdeck_mcp._toolkit.filters.checking import check_filter, filter_warnings
 from hookdeck_mcp._toolkit.filters.conditions import filter_paths
 from hookdeck_mcp._toolkit.filters.explaining import FilterVerdict, explain_filter
@@ -28,6 +29,7 @@ __all__ = [
     "Change",
     "Cursor",
     "Excerpt",
+    "Fields",
     "FilterVerdict",
     "HookdeckHost",
     "Id",
@@ -62,6 +64,7 @@ __all__ = [
     "matches_filter",
     "next_cursor",
     "paginate",
+    "pick_fields",
     "sparkline",
     "timestamp",
 ]

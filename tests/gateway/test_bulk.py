@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.contract import contract_faults
@@ -33,7 +35,11 @@ async def test_a_job_does_what_its_plan_counted(world, writer, operation, query,
     ("operation", "query", "words"),
     [
         ("events_retry", {}, "must be given"),
-        ("events_retry", {"status": None, "id": ""}, "query is empty"),
+        ("events_retry", {"status": None, "id": ""}, "query.status"),
+        ("events_cancel", {"status": "HOLD", "connection_id": []}, "query.connection_id"),
+        ("events_cancel", {"status": "HOLD", "body": "{}"}, "query.body"),
+        ("events_cancel", {"status": "HOLD", "attempt_count": 0}, "not accepted"),
+        ("requests_replay", {"id": "req_1", "target": {"connection_ids": []}}, "connection_ids"),
         ("events_retry", {"staus": "FAILED"}, "Did you mean status?"),
         ("events_retry", {"request_id": "req_0001"}, "not accepted"),
         ("events_cancel", {"status": "HOLD", "limit": 5}, "not accepted"),
@@ -119,3 +125,62 @@ async def test_a_plan_says_where_its_count_misleads(writer, operation, query, wo
     result = await writer.result("gateway_bulk", "plan", operation=operation, query=query)
 
     assert words in " ".join(result["meta"]["notes"])
+
+
+async def test_a_dry_run_of_a_job_counts_it_and_says_that_it_cannot_be_undone(world, writer):
+    result = await writer.result(
+        "gateway_bulk",
+        "start",
+        operation="events_retry",
+        query=FAILED,
+        expected_count=40,
+        dry_run=True,
+    )
+
+    assert result["data"]["summary"] == "Deliver 40 events again."
+    assert (result["data"]["dependents"], result["data"]["can_undo"]) == ({"count": 40}, False)
+    assert not world.writes
+
+
+async def test_the_audit_line_names_the_job_but_no_payload(writer, caplog):
+    query = FAILED | {"body": {"currency": "EUR"}}
+
+    job = await writer.data(
+        "gateway_bulk", "start", operation="events_retry", query=query, expected_count=39
+    )
+
+    assert json.loads(caplog.messages[-1])["target"] == {
+        "operation": "events_retry",
+        "query": {"connection_id": "web_orders", "status": "FAILED", "body": "(withheld)"},
+        "count": 40,
+        "id": job["id"],
+    }
+
+
+async def test_a_job_that_is_started_without_a_plan_says_what_may_arrive_twice(stage):
+    stage.store.batch_size = 1
+    stage.connect("crm", {"type": "retry", "strategy": "linear", "interval": 3.6e6, "count": 1})
+    stage.fail("crm", 10, status=503)
+    stage.send_each_minute(5)
+    job = {"operation": "events_retry", "query": {"status": "FAILED"}, "expected_count": 5}
+
+    first = await stage.agent.result("gateway_bulk", "start", **job)
+    second = await stage.agent.result("gateway_bulk", "start", **job)
+
+    assert "5 have an automatic retry due" in first["meta"]["notes"][0]
+    assert f"{first['data']['id']} is still running" in " ".join(second["meta"]["notes"])
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "receivers"),
+    [
+        ("events", {"id": "evt_0001"}, ["web_orders"]),
+        ("events", {"id": "evt_0001", "source_id": "stripe"}, ["web_archive", "web_ledger"]),
+        ("requests", {"id": "req_0001"}, ["web_analytics", "web_orders", "web_vip"]),
+        ("requests", {"id": "req_0001", "connection_ids": ["vip"]}, ["web_vip"]),
+    ],
+)
+async def test_a_dry_run_of_a_replay_names_its_connections(writer, tool, arguments, receivers):
+    preview = await writer.data(f"gateway_{tool}", "replay", **arguments, dry_run=True)
+
+    assert sorted(row["id"] for row in preview["dependents"]["connections"]) == receivers

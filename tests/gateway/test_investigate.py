@@ -289,6 +289,7 @@ async def test_what_an_outage_left_before_the_window_is_not_forgotten(stage):
     stage.connect("crm")
     stage.fail("crm", 180, until=0, status=503)
     stage.send_each_minute(180)
+    stage.send()
 
     (finding,) = (await stage.investigate())["findings"]
     await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from hookdeck_mcp import Arg, Id, Json, Limit, Paging, Time, check_filter
+from hookdeck_mcp import Arg, Id, Limit, Paging, Time
+from hookdeck_mcp_gateway.counts import parse_count, parse_response_statuses
 from hookdeck_mcp_gateway.names import MAX_PAGE, SEVERAL, Connection
 
 RARE = Arg(rare=True)
@@ -24,7 +25,7 @@ def _not_a_route(id: str) -> str:
     return id
 
 
-def _payload_filter(value: Any) -> str | None:
+def _payload_search(value: Any) -> str | None:
     """Text goes on as it came, so that long numbers in it keep their digits."""
     try:
         parsed = json.loads(value) if isinstance(value, str) else value
@@ -36,39 +37,11 @@ def _payload_filter(value: Any) -> str | None:
         raise ValueError(
             'must be a JSON object such as {"order_id":1}; for plain text use search_term'
         )
-    check_filter(parsed)
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def _count(value: Any) -> int | list[int] | Json:
-    if isinstance(value, str) and value.strip().startswith(("{", "[")):
-        value = json.loads(value[:1000])
-    if isinstance(value, dict) and value.keys() <= {"gt", "gte", "lt", "lte"}:
-        return _range({operator: _whole(bound) for operator, bound in value.items()})
-    if isinstance(value, list):
-        value = ",".join(map(str, value))
-    text = str(value).replace(" ", "").lower()
-    if compared := re.fullmatch(r"([<>])(=?)(\d+)", text):
-        operator = ("gt" if compared[1] == ">" else "lt") + ("e" if compared[2] else "")
-        return _range({operator: _whole(compared[3])})
-    if re.fullmatch(r"\dxx", text):
-        text = f"{text[0]}00-{text[0]}99"
-    if span := re.fullmatch(r"(\d+)-(\d+)", text):
-        return {"gte": _whole(span[1]), "lte": _whole(span[2])}
-    numbers = [_whole(part) for part in text.split(",")]
-    return numbers if len(numbers) > 1 else numbers[0]
-
-
-def _whole(value: Any) -> int:
-    if not re.fullmatch(r"\d{1,9}(\.0)?", str(value)):
-        raise ValueError("must be a whole number, or a range such as 500-599, 5xx or >=2")
-    return int(float(value))
-
-
-def _range(bounds: dict[str, int]) -> Json:
-    # How the API spells "less than" is unconfirmed, and it ignores what it does not know.
-    shifts = {"gt": ("gte", 1), "lt": ("lte", -1), "gte": ("gte", 0), "lte": ("lte", 0)}
-    return {shifts[name][0]: bound + shifts[name][1] for name, bound in bounds.items()}
+def _one_page(limit: int) -> int:
+    return min(limit, MAX_PAGE)
 
 
 Name = Annotated[str, AfterValidator(_valid_name), Arg(target=True, example="billing")]
@@ -76,9 +49,11 @@ Description = Annotated[str, Field(max_length=500)]
 RecordId = Annotated[Id, AfterValidator(_not_a_route)]
 """An id that shares its place in a path with a route such as `/issues/count`."""
 Clear = Annotated[list[str], Arg(example=["description"])]
-PageSize = Annotated[Limit, Field(le=MAX_PAGE)]
-Count = Annotated[Any, Arg(parse=_count, json_type="string", example="3", fillers=("null",))]
-PayloadFilter = Annotated[str, Arg(parse=_payload_filter, example='{"order_id":"ORD-1003"}')]
+PageSize = Annotated[Limit, Field(le=255), AfterValidator(_one_page)]
+"""The API's schema allows 255 and its docs 250. The cursor leads to the rest."""
+Count = Annotated[Any, Arg(parse=parse_count, json_type="string", example="3", fillers=("null",))]
+ResponseStatuses = Annotated[Count, Arg(parse=parse_response_statuses, example="503")]
+PayloadFilter = Annotated[str, Arg(parse=_payload_search, example='{"order_id":"ORD-1003"}')]
 SearchTerm = Annotated[str, Field(min_length=3), Arg("A whole field value.", example="ORD-1003")]
 Code = Annotated[str, AfterValidator(lambda code: code.strip().upper())]
 """One of the API's many upper-case words, which it adds to over time."""

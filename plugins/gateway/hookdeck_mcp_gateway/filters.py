@@ -1,7 +1,8 @@
 """The filters of the list routes, which bulk operations share, and their form on the wire."""
 
+import json
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, TypedDict
 
 from hookdeck_mcp import ActionError, Api, Arg, Ids, Json, Time, Window, next_cursor, timestamp
@@ -14,11 +15,17 @@ from hookdeck_mcp_gateway.arguments import (
     RareIds,
     RareTime,
     RejectionCause,
+    ResponseStatuses,
     SearchTerm,
 )
 from hookdeck_mcp_gateway.names import SEVERAL, Connections, Destinations, Sources
 
 PENDING = ["SCHEDULED", "QUEUED", "HOLD"]
+"""The statuses that always mean waiting. A FAILED event may wait too: see `retry_due`."""
+
+_SEARCHED_PARTS = ("body", "headers", "parsed_query")
+# A retry whose time has just passed is about to run, and our clock may be ahead.
+_RETRY_LATENESS = timedelta(minutes=1)
 
 Include = Annotated[Literal["data"], Arg("Add each row's payload.", rare=True)]
 
@@ -39,7 +46,7 @@ class DeliveryFilters(TrafficFilters, total=False):
     status: EventStatuses
     connection_id: Connections
     destination_id: Destinations
-    response_status: Annotated[Count, "503, 502,504 or 5xx."]
+    response_status: Annotated[ResponseStatuses, "503, 502,504 or 5xx."]
     error_code: Annotated[list[Code], SEVERAL, Arg("E.g. TIMEOUT.", example="TIMEOUT")]
     attempts: Annotated[Count, "3 or >=2."]
     issue_id: Ids
@@ -80,26 +87,59 @@ Disabled = Annotated[bool, "true: only disabled. false: only enabled."]
 
 
 def wire(filters: Mapping[str, Any]) -> Json:
-    """Our filter names as the API's. It takes one value bare, and several as a list."""
+    """Our filters under the API's names. It takes one value bare, and several as a list."""
     query: Json = {}
     for name, value in filters.items():
-        field, _, side = name.rpartition("_")
         if isinstance(value, datetime):
+            field, _, side = name.rpartition("_")
             if side == "after" and (end := filters.get(f"{field}_before")):
                 Window(value, end)  # Refuses a range that ends before it starts.
-            query.setdefault(f"{field}_at", {})["gte" if side == "after" else "lte"] = timestamp(
-                value
-            )
+            comparison = "gte" if side == "after" else "lte"
+            query.setdefault(f"{field}_at", {})[comparison] = timestamp(value)
         elif name == "attempts" and isinstance(value, list):
             raise ActionError("attempts takes one number or a range such as 2-4, not a list.")
         elif value is not None:
-            single = isinstance(value, list) and len(value) == 1
-            query["webhook_id" if name == "connection_id" else name] = value[0] if single else value
+            api_name = "webhook_id" if name == "connection_id" else name
+            is_single = isinstance(value, list) and len(value) == 1
+            query[api_name] = value[0] if is_single else value
     return query
 
 
+def search_query(api: Api, filters: Mapping[str, Any]) -> Json:
+    """As `wire`, with a note if a payload search seems to use the operators of filter rules."""
+    searches = [json.loads(filters[part]) for part in _SEARCHED_PARTS if filters.get(part)]
+    if _has_dollar_key(searches):
+        api.note(
+            "A search matches JSON by equality, so a $ key is probably read as a plain key, and "
+            "matches may be missing. Operators are for filter rules. To compare values yourself, "
+            "list them with fields."
+        )
+    return wire(filters)
+
+
+def _has_dollar_key(value: Any) -> bool:
+    unvisited = [value]
+    while unvisited:
+        value = unvisited.pop()
+        if isinstance(value, dict):
+            if any(key.startswith("$") for key in value):
+                return True
+            unvisited.extend(value.values())
+        elif isinstance(value, list):
+            unvisited.extend(value)
+    return False
+
+
+def retry_due() -> Json:
+    """The filter for events that have an attempt due, whichever status the API gives them."""
+    return {"next_attempt_after": datetime.now(UTC) - _RETRY_LATENESS}
+
+
 async def list_by_state(api: Api, path: str, query: Json, **states: bool | None) -> Json:
-    """List with filters such as `disabled=False`, of which the API has only the true half."""
+    """List records that are, or are not, in a state such as `disabled`.
+
+    The API can ask only for those that are. The others are picked from the page here.
+    """
     for state, wanted in states.items():
         if wanted:
             query = query | {f"{state}_at": query.get(f"{state}_at") or {"any": True}}

@@ -2,6 +2,9 @@
 
 from hookdeck_mcp import Api, Excerpt, Json
 
+RESPONSE_NOT_STORED = "NOT_AVAILABLE_YET"
+"""An attempt's `body` until Hookdeck has stored the destination's response."""
+
 
 async def switch(api: Api, path: str, verb: str) -> Json:
     """Enable, disable, pause or unpause the record at `path`."""

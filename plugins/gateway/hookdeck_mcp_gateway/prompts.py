@@ -24,7 +24,10 @@ def redeliver(connection: str, since: str = "1h") -> str:
     """Deliver one connection's failed events again."""
     return (
         f"Call gateway_investigate overview with connection_id={connection!r} and since={since!r}, "
-        "and check from the trend that the destination has recovered. Then call gateway_bulk plan "
-        "with operation=events_retry for that connection's FAILED events in that time, and show "
-        "me the count. Once I agree, send the plan's next call, and follow the job to its end."
+        "and check that the destination has recovered. Then call gateway_bulk plan with "
+        "operation=events_retry for that connection's FAILED events since the failures began. "
+        "Show me the count, and what the plan leaves out. Once I agree, send the plan's next "
+        "call. If that is a single probe, plan again when it has been delivered. Deliveries go on "
+        "after a job has ended, so call gateway_bulk get until its outcome has nothing waiting, "
+        "and tell me how many were delivered and how many failed again."
     )

@@ -4,16 +4,18 @@ from collections.abc import Awaitable
 from typing import Any
 
 from hookdeck_mcp import ActionError, Api, ApiError, Json, Report, given, next_cursor
-from hookdeck_mcp_gateway.investigation import evidence
+from hookdeck_mcp_gateway.filters import search_query
+from hookdeck_mcp_gateway.investigation import evidence, trace_deliveries, trace_ignored
 from hookdeck_mcp_gateway.investigation.evidence import by_id, label
 from hookdeck_mcp_gateway.names import MAX_PAGE
 
-ROOM = 3500
-_DETAILED = 6
-_ATTEMPTS_SHOWN = 5
+ROOM = 3100
+"""For the rows. The rest of an answer's 4,000 bytes is for its notes."""
+
+_NAMED_BRANCHES = 24
 _MATCHES_SHOWN = 10
 _URGENCY = ("FAILED", "SCHEDULED", "HOLD", "QUEUED", "CANCELLED")
-_RULE_BEHIND = {"FILTERED": "filter", "TRANSFORMATION_FAILED": "transform"}
+_LISTING_LAGS = "If it was sent in the last minute, call again: lists and search lag behind."
 
 
 class Trace:
@@ -22,61 +24,87 @@ class Trace:
         self._report = Report(api)
 
     async def of_id(self, id: str) -> Json:
-        if id.startswith("req_"):
-            return await self._timeline(id)
-        if not id.startswith("evt_"):
-            id = await self._event_of_attempt(id)
-        event = await self._api.get(f"/events/{id}")
-        return await self._timeline(event["request_id"], event)
-
-    async def of_search(self, search: Json) -> Json:
-        # A transformation may have put the value in an event that its request does not hold.
-        found = await self._report.fetch(
-            "requests",
-            requests=self._api.get("/requests", limit=_MATCHES_SHOWN, **search),
-            events=self._api.get("/events", limit=_MATCHES_SHOWN, **search),
-        )
-        matches = {event["request_id"]: event for event in by_id(found["events"]).values()}
-        matches = by_id(found["requests"]) or matches
-        if len(matches) == 1:
-            return await self._timeline(next(iter(matches)))
-        if not matches:
-            self._api.note(
-                "Nothing matched in the requests and events that this project retains, at any "
-                "time. search_term must equal a whole field value, body is sensitive to types (1 "
-                'is not "1"), and large payloads are not searchable.'
-            )
-        elif next_cursor(found["requests"]) or len(matches) >= _MATCHES_SHOWN:
-            self._api.note("Only the newest matches are listed. Narrow the search for the others.")
-        rows = [
-            given(
-                kind="match",
-                request_id=id,
-                source_id=record.get("source_id"),
-                at=Report.time(record.get("created_at")),
-                rejection_cause=record.get("rejection_cause"),
-                next=self._api.suggest("investigate.trace", id=id),
-            )
-            for id, record in matches.items()
-        ]
-        searched = {name: Report.sample(value) for name, value in search.items()}
-        return self._report.finish({"searched": searched}, "matches", rows, ROOM)
-
-    async def _event_of_attempt(self, id: str) -> str:
         try:
-            return str((await self._api.get(f"/attempts/{id}"))["event_id"])
+            if id.startswith("req_"):
+                return await self._timeline(id)
+            if not id.startswith("evt_"):
+                id = (await self._api.get(f"/attempts/{id}"))["event_id"]
+            event = await self._api.get(f"/events/{id}")
         except ApiError as error:
             if error.status != 404:
                 raise
             raise ActionError(
-                "id is not that of a request, event or attempt in this project. To find a value "
-                "from a payload, such as an order number, pass it as search_term."
+                "id is not that of a request, event or attempt that this project retains (HTTP "
+                f"404). {_LISTING_LAGS} To find a value from a payload, such as an order number, "
+                "pass it as search_term."
             ) from None
+        return await self._timeline(event["request_id"], event)
+
+    async def of_search(self, search: Json) -> Json:
+        api = self._api
+        query = search_query(api, search)
+        # A transformation may have put the value in an event that its request does not hold.
+        found = await self._report.fetch(
+            "requests",
+            requests=api.get("/requests", limit=_MATCHES_SHOWN, **query),
+            events=api.get("/events", limit=_MATCHES_SHOWN, **query),
+        )
+        matching_events = {event["request_id"]: event for event in by_id(found["events"]).values()}
+        matches = by_id(found["requests"]) or matching_events
+        if len(matches) == 1:
+            return await self._timeline(next(iter(matches)))
+        if not matches:
+            api.note(
+                f"Nothing matched in what this project retains. {_LISTING_LAGS} search_term must "
+                'equal a whole field value, body is sensitive to types (1 is not "1"), and large '
+                "payloads are not searchable."
+            )
+        elif next_cursor(found["requests"]) or len(matches) >= _MATCHES_SHOWN:
+            api.note("Only the newest matches are listed. Narrow the search for the others.")
+        rows = [self._match(id, record) for id, record in matches.items()]
+        searched = {name: Report.sample(value) for name, value in api.masked(search).items()}
+        return self._report.finish({"searched": searched}, "matches", rows, ROOM)
 
     async def _timeline(self, request_id: str, asked: Json | None = None) -> Json:
+        """`asked` is the event that the caller named, which comes first."""
+        api = self._api
+        request, events, ignored = await self._branches(request_id, asked)
+        branches = [*events[:_NAMED_BRANCHES], *ignored[:_NAMED_BRANCHES]]
+        parts: dict[str, Awaitable[Any]] = {
+            "connections": evidence.records(
+                api, "/connections", (branch["webhook_id"] for branch in branches)
+            ),
+            "source": evidence.records(api, "/sources", [request.get("source_id")]),
+        }
+        parts |= trace_deliveries.details_to_fetch(api, events)
+        parts |= trace_ignored.details_to_fetch(api, request, ignored)
+        details = await self._report.fetch(**parts)
+        records = by_id(details["connections"]) | by_id(details["source"])
+
+        troubled = [e for e in events if e["status"] != "SUCCESSFUL" or e is asked]
+        delivered = events[len(troubled) :]
+        steps = [self._arrival(request, records)] if request else []
+        steps += [trace_deliveries.step(api, event, records, details) for event in troubled]
+        steps += [trace_ignored.step(api, row, request, records, details) for row in ignored]
+        steps += [trace_deliveries.step(api, event, records, details) for event in delivered]
+        if not (branches or request.get("rejection_cause") or self._report.missing):
+            api.note(
+                "No connection has made an event of it or recorded why not, as while it is being "
+                "routed or retried. If that began in the last minute, call again."
+            )
+        answer = self._report.finish({"request_id": request_id}, "timeline", steps, ROOM)
+        if "left_out" in answer:
+            api.note("See the other branches with gateway_requests events and ignored_events.")
+        return answer
+
+    async def _branches(
+        self, request_id: str, asked: Json | None
+    ) -> tuple[Json, list[Json], list[Json]]:
+        """The request, its events with the most urgent first, and its ignored events."""
         api, path = self._api, f"/requests/{request_id}"
+        essential = () if asked else ("request", "events", "ignored_events")
         found = await self._report.fetch(
-            *(() if asked else ("request", "events", "ignored_events")),
+            *essential,
             request=api.get(path),
             events=api.get(f"{path}/events", limit=MAX_PAGE),
             ignored_events=api.get(f"{path}/ignored_events", limit=MAX_PAGE),
@@ -84,121 +112,31 @@ class Trace:
         for part in ("events", "ignored_events"):
             if next_cursor(found[part]):
                 self._report.missing[part] = f"only the first {MAX_PAGE} were read"
-        request = found["request"] or {}
         events = sorted(by_id(found["events"]).values(), key=_urgency)
         if asked:
             events = [asked, *(event for event in events if event["id"] != asked["id"])]
-        ignored = list(by_id(found["ignored_events"]).values())
+        return found["request"] or {}, events, list(by_id(found["ignored_events"]).values())
 
-        branches = [*events[: _DETAILED * 4], *ignored[: _DETAILED * 4]]
-        parts: dict[str, Awaitable[Any]] = {
-            "connections": evidence.records(
-                api, "/connections", (b["webhook_id"] for b in branches)
-            ),
-            "source": evidence.records(api, "/sources", [request.get("source_id")]),
-        }
-        for event in events[:_DETAILED]:
-            if event.get("attempts"):
-                parts[event["id"]] = evidence.latest_attempts(api, event["id"], _ATTEMPTS_SHOWN)
-        details = await self._report.fetch(**parts)
-        names = by_id(details["connections"]) | by_id(details["source"])
-
-        steps = [self._arrival(request, names)] if request else []
-        deliveries = [
-            self._delivery(event, details.get(event["id"]) or [], names) for event in events
-        ]
-        troubled = sum(1 for event in events if event["status"] != "SUCCESSFUL" or event is asked)
-        steps += (
-            deliveries[:troubled]
-            + [self._ignored(i, names) for i in ignored]
-            + deliveries[troubled:]
+    def _match(self, request_id: str, record: Json) -> Json:
+        return given(
+            kind="match",
+            request_id=request_id,
+            source_id=record.get("source_id"),
+            at=Report.time(record.get("created_at")),
+            rejection_cause=record.get("rejection_cause"),
+            next=self._api.suggest("investigate.trace", id=request_id),
         )
-        if [step["kind"] for step in steps] == ["received"] and not self._report.missing:
-            api.note(
-                "No connection has made an event of it or recorded why not. It may be a duplicate "
-                "that a deduplicate rule dropped, or still be on its way."
-            )
-        if any("rules" in step for step in steps):
-            api.note("Rules are shown as they are now, which may differ from then.")
-        answer = self._report.finish({"request_id": request_id}, "timeline", steps, ROOM)
-        if "left_out" in answer:
-            api.note("See the other branches with gateway_requests events and ignored_events.")
-        return answer
 
-    def _arrival(self, request: Json, names: dict[str, Json]) -> Json:
+    def _arrival(self, request: Json, records: dict[str, Json]) -> Json:
         cause = request.get("rejection_cause")
         return given(
             kind="rejected" if cause else "received",
             at=Report.time(request.get("ingested_at") or request.get("created_at")),
-            source=label(request["source_id"], names),
+            source=label(request["source_id"], records),
             verified=request.get("verified"),
             cause=cause,
             is_large_payload=(request.get("data") or {}).get("is_large_payload") or None,
-            next=cause and self._api.suggest("requests.get", id=request["id"]),
-        )
-
-    def _delivery(self, event: Json, attempts: list[Json], names: dict[str, Json]) -> Json:
-        failing = event["status"] != "SUCCESSFUL" and bool(
-            evidence.cause_of(event) or event["status"] == "FAILED"
-        )
-        return given(
-            kind="delivery",
-            at=Report.time(event.get("created_at")),
-            connection=label(event["webhook_id"], names),
-            event_id=event["id"],
-            status=event["status"],
-            cause=evidence.cause_of(event) if failing else None,
-            attempt_count=event.get("attempts"),
-            attempts=[
-                {
-                    "at": Report.time(attempt.get("created_at")),
-                    "result": evidence.cause_of(attempt) or attempt["status"],
-                }
-                for attempt in reversed(attempts)
-            ]
-            or None,
-            next_attempt_at=Report.time(event.get("next_attempt_at")),
-            paused_at=Report.time(names.get(event["webhook_id"], {}).get("paused_at")),
-            response=evidence.response_of(attempts[0]) if failing and attempts else None,
-            link=evidence.event_link(self._api, event["id"]),
-            next=self._next_for(event, names),
-        )
-
-    def _next_for(self, event: Json, names: dict[str, Json]) -> Json | None:
-        api = self._api
-        if event["status"] == "SUCCESSFUL":
-            return None
-        if event["status"] == "HOLD" and names.get(event["webhook_id"], {}).get("paused_at"):
-            return api.suggest("connections.unpause", id=event["webhook_id"])
-        if event["status"] == "QUEUED":
-            return api.suggest("investigate.backlog")
-        retry = api.suggest("events.retry", id=event["id"]) if event["status"] == "FAILED" else None
-        return retry or api.suggest("investigate.overview", connection_id=event["webhook_id"])
-
-    def _ignored(self, ignored: Json, names: dict[str, Json]) -> Json:
-        id, cause, meta = ignored["webhook_id"], ignored["cause"], ignored.get("meta")
-        connection = names.get(id, {})
-        rules = [
-            rule
-            for rule in connection.get("rules") or ()
-            if rule["type"] == _RULE_BEHIND.get(cause)
-        ]
-        transformation = meta.get("transformation_id") if isinstance(meta, dict) else None
-        logs = transformation and self._api.suggest(
-            "transformations.executions",
-            id=transformation,
-            connection_id=id,
-            log_level="error,fatal",
-        )
-        return given(
-            kind="ignored",
-            at=Report.time(ignored.get("created_at")),
-            connection=label(id, names),
-            cause=cause,
-            meta=Report.sample(meta),
-            rules=[Report.sample(given(**rule), 400) for rule in rules[:2]] or None,
-            disabled_at=Report.time(connection.get("disabled_at")),
-            next=logs or self._api.suggest("connections.get", id=id),
+            next=self._api.suggest("requests.get", id=request["id"]) if cause else None,
         )
 
 

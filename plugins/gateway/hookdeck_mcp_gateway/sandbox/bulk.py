@@ -50,6 +50,7 @@ def start_job(store: Store, type: str, query: Json) -> Json:
     records = _covered(store, type, query)
     if type == "requests/replay" and not records:
         raise invalid("The query matches no request")
+    traffic.target_source(store, query.get("target", {}))
     job = store.add(
         "jobs",
         type=type,
@@ -73,37 +74,46 @@ def _estimate(store: Store, count: int) -> Json:
 
 def _covered(store: Store, type: str, query: Json) -> list[Json]:
     if type == "ignored-events/retry":
-        rows = [
-            row | (row["meta"] if isinstance(row["meta"], dict) else {})
-            for row in store.all("ignored_events")
-        ]
-        return select(rows, query, ("cause", "webhook_id", "transformation_id"))
+        rows = select(store.all("ignored_events"), query, ("cause", "webhook_id"))
+        return [row for row in rows if _passes_transformation_filter(row, query)]
     if type == "requests/replay" and "target" not in query:
         raise invalid("query.target is required")
     return lists.matching(store, type.partition("/")[0], query)
 
 
+def _passes_transformation_filter(ignored: Json, query: Json) -> bool:
+    if ignored["cause"] != "TRANSFORMATION_FAILED":
+        return True
+    return bool(select([ignored["meta"]], query, ["transformation_id"]))
+
+
 def _work(store: Store, job: Json) -> None:
     if not job["in_progress"]:
         return
-    batch, job["remaining"] = (
-        job["remaining"][: store.batch_size],
-        job["remaining"][store.batch_size :],
-    )
+    batch = job["remaining"][: store.batch_size]
+    job["remaining"] = job["remaining"][store.batch_size :]
     for record in batch:
-        match job["type"]:
-            case "events/retry":
-                delivery.deliver(store, record, "BULK_RETRY")
-            case "events/cancel":
-                delivery.cancel(record)
-            case "ignored-events/retry":
-                request = store.get("requests", record["request_id"])
-                traffic.retry(store, request, [record["webhook_id"]])
-            case "requests/retry":
-                traffic.retry(store, record, None)
-            case "requests/replay":
-                traffic.replay(store, record, job["query"]["target"])
+        for touched in _work_on(store, job, record):
+            touched["bulk_retry_id"] = [*touched.get("bulk_retry_id", []), job["id"]]
     job["completed_count"] += len(batch)
     job["progress"] = job["completed_count"] / job["estimated_count"] if job["remaining"] else 1
     if not job["remaining"]:
         job |= {"in_progress": False, "completed_at": timestamp(now())}
+
+
+def _work_on(store: Store, job: Json, record: Json) -> list[Json]:
+    """Returns the requests and events that can then be listed by the job's id."""
+    match job["type"]:
+        case "events/retry":
+            delivery.deliver(store, record, "BULK_RETRY")
+            return [record]
+        case "ignored-events/retry":
+            request = store.get("requests", record["request_id"])
+            return [request, *traffic.retry(store, request, [record["webhook_id"]])]
+        case "requests/retry":
+            return [record, *traffic.retry(store, record, None)]
+        case "requests/replay":
+            request = traffic.replay(store, record, job["query"]["target"])
+            return [request, *store.all("events", request_id=request["id"])]
+    delivery.cancel(record)
+    return []

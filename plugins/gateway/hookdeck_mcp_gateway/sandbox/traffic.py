@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp.sandbox import Received, Routes
 from hookdeck_mcp_gateway.sandbox import delivery, ingestion, lists
-from hookdeck_mcp_gateway.sandbox.store import Store, now
+from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now, refusal
 from hookdeck_mcp_gateway.sandbox.views import payload, view
 
 routes = Routes()
@@ -53,6 +53,8 @@ def cancel_event(store: Store, request: Received, id: str) -> Json:
 @routes.on("POST /requests/{id}/retry")
 def retry_request(store: Store, request: Received, id: str) -> Json:
     record = store.get("requests", id)
+    if not (record["rejection_cause"] or record["ignored_count"]):
+        raise refusal(400, "BAD_REQUEST", "The request cannot be retried")
     events = retry(store, record, request.body.get("webhook_ids"))
     return {
         "request": view(store, "requests", record),
@@ -64,7 +66,8 @@ def retry_request(store: Store, request: Received, id: str) -> Json:
 def replay_one(store: Store, request: Received, kind: str, id: str) -> Json:
     record = store.get(kind, id)
     own = {"webhook_ids": [record["webhook_id"]]} if kind == "events" else {}
-    new = replay(store, record, request.body or own)
+    original = store.get("requests", record["request_id"]) if kind == "events" else record
+    new = replay(store, original, request.body or own)
     events = store.all("events", request_id=new["id"])
     return {
         "requests": [view(store, "requests", new)],
@@ -80,23 +83,31 @@ def change_issue(store: Store, request: Received, id: str) -> Json:
 
 
 def retry(store: Store, request: Json, only: Sequence[str] | None) -> list[Json]:
-    """Offer a request again to the connections that made no event of it."""
-    served = {event["webhook_id"] for event in store.all("events", request_id=request["id"])}
-    waiting = [id for id in only or store.tables["connections"] if id not in served]
-    for ignored in store.all("ignored_events", request_id=request["id"]):
-        if ignored["webhook_id"] in waiting:
+    """Offer a request again to the connections that it met and that made no event of it."""
+    ignored_events = store.all("ignored_events", request_id=request["id"])
+    if request["rejection_cause"]:
+        served = {event["webhook_id"] for event in store.all("events", request_id=request["id"])}
+        unserved = [id for id in store.tables["connections"] if id not in served]
+    else:
+        unserved = [ignored["webhook_id"] for ignored in ignored_events]
+    chosen = [id for id in unserved if not only or id in only]
+    for ignored in ignored_events:
+        if ignored["webhook_id"] in chosen:
             store.delete("ignored_events", ignored["id"])
             request["ignored_count"] -= 1
-    return ingestion.route(store, request, now(), waiting)
+    return ingestion.route(store, request, now(), chosen)
 
 
 def replay(store: Store, record: Json, target: Json) -> Json:
+    """Ingest the payload again, at the target's source, whichever it first came to."""
     data, only = payload(store, record), target.get("webhook_ids")
-    source_id = store.get("connections", only[0])["source_id"] if only else record["source_id"]
-    return ingestion.receive(
-        store,
-        target.get("source_id") or source_id,
-        data["body"],
-        headers=data["headers"],
-        only=only,
-    )
+    source_id = target_source(store, target) or record["source_id"]
+    parts = {part: data[part] for part in ("headers", "path", "query")}
+    return ingestion.receive(store, source_id, data["body"], only=only, **parts)
+
+
+def target_source(store: Store, target: Json) -> str | None:
+    source_ids = [store.get("connections", id)["source_id"] for id in target.get("webhook_ids", [])]
+    if target.get("source_id") and set(source_ids) - {target["source_id"]}:
+        raise invalid("every connection must belong to the source")
+    return target.get("source_id") or next(iter(source_ids), None)

@@ -6,8 +6,8 @@ from hookdeck_mcp_gateway.sandbox.store import Store
 # Kept on records so that lists can filter by them, but no part of the API's replies.
 _HIDDEN = {
     "connections": ("source_id", "destination_id"),
-    "requests": ("status",),
-    "events": ("issue_id",),
+    "requests": ("status", "bulk_retry_id"),
+    "events": ("issue_id", "bulk_retry_id"),
     "ignored_events": ("updated_at",),
     "issues": ("issue_trigger_id",),
     "jobs": ("remaining",),

@@ -3,6 +3,7 @@ from typing import Annotated, Any, Unpack
 from hookdeck_mcp import Api, Arg, Id, Ids, Tool
 from hookdeck_mcp_gateway.arguments import Ordered, PageSize
 from hookdeck_mcp_gateway.filters import wire
+from hookdeck_mcp_gateway.outcomes import RESPONSE_NOT_STORED
 
 attempts = Tool("attempts", "Each try to deliver an event, with the destination's response.")
 
@@ -21,4 +22,7 @@ async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> A
 @attempts.action(write=False)
 async def get(api: Api, id: Annotated[Id, Arg(example="atm_0001")]) -> Any:
     """Get one, with the whole response body."""
-    return await api.get(f"/attempts/{id}")
+    attempt = await api.get(f"/attempts/{id}")
+    if attempt.get("body") == RESPONSE_NOT_STORED:
+        api.note("Hookdeck has not stored the response yet. Call again in a few seconds.")
+    return attempt

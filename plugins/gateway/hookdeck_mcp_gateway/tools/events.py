@@ -1,15 +1,17 @@
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Excerpt, Id, Json, Offset, Tool, given
-from hookdeck_mcp_gateway import outcomes
+from hookdeck_mcp import Api, Arg, Change, Excerpt, Fields, Id, Offset, Tool
+from hookdeck_mcp_gateway import outcomes, redelivery
 from hookdeck_mcp_gateway.arguments import RARE, ConnectionIds, Ordered, PageSize
-from hookdeck_mcp_gateway.filters import EventFilters, Include, wire
+from hookdeck_mcp_gateway.filters import EventFilters, Include
+from hookdeck_mcp_gateway.listing import PICKED_FROM_PAYLOADS, list_traffic
 from hookdeck_mcp_gateway.names import Source
 
 events = Tool(
     "events",
     "An event is one request's delivery through one connection. Times: ISO 8601, or ago as 2h.",
     when_cut="Read the whole payload with gateway_events raw_body.",
+    untrusted=PICKED_FROM_PAYLOADS,
 )
 
 EventId = Annotated[Id, Arg(aliases=("event_id",), example="evt_0001")]
@@ -23,12 +25,13 @@ class Filters(EventFilters, Ordered, total=False):
 async def list_(
     api: Api,
     request_id: Annotated[Id, RARE, Arg(example="req_0001")] | None = None,
-    limit: PageSize = 20,
+    limit: PageSize | None = None,
+    fields: Fields | None = None,
     **filters: Unpack[Filters],
 ) -> Any:
-    """Search events, newest first. One awaiting another attempt is SCHEDULED, not FAILED."""
+    """Search events, newest first. One with next_attempt_at awaits an attempt, even if FAILED."""
     path = f"/requests/{request_id}/events" if request_id else "/events"
-    return await api.get(path, limit=limit, **wire(filters))
+    return await list_traffic(api, path, filters, limit, fields)
 
 
 @events.action(write=False)
@@ -44,26 +47,21 @@ async def raw_body(api: Api, id: EventId, offset: Offset = 0) -> Excerpt:
 
 
 @events.action(write=True)
-async def retry(api: Api, id: EventId) -> Any:
+async def retry(api: Api, id: EventId) -> Change:
     """Deliver it again, even if it succeeded. For many, use gateway_bulk plan."""
-    event = await api.post(f"/events/{id}/retry")
-    api.note(
-        f"The retry was accepted, and the event's status is {event.get('status')}. Delivery runs "
-        "in the background: gateway_attempts list shows how it went."
-    )
-    return event
+    return await redelivery.retry_event(api, id)
 
 
 @events.action(write=True, destructive=True)
-async def cancel(api: Api, id: EventId) -> Json:
+async def cancel(api: Api, id: EventId) -> Change:
     """Stop a pending event from being delivered."""
-    return await _stop(api, f"/events/{id}/cancel")
+    return await redelivery.cancel_event(api, id, "cancel")
 
 
 @events.action(write=True, destructive=True)
-async def mute(api: Api, id: EventId) -> Json:
+async def mute(api: Api, id: EventId) -> Change:
     """Stop a pending event's automatic retries, as cancel does."""
-    return await _stop(api, f"/events/{id}/mute")
+    return await redelivery.cancel_event(api, id, "mute")
 
 
 @events.action(write=True)
@@ -72,16 +70,8 @@ async def replay(
     id: EventId,
     connection_ids: ConnectionIds | None = None,
     source_id: Source | None = None,
-) -> Json:
+) -> Change:
     """Ingest its request again under today's rules, as a new event on the same connection
     unless others are named.
     """
-    body = given(source_id=source_id, webhook_ids=connection_ids)
-    return outcomes.created_events(api, await api.post(f"/events/{id}/replay", body))
-
-
-async def _stop(api: Api, path: str) -> Json:
-    event: Json = await api.put(path)
-    if event.get("status") != "CANCELLED":
-        api.note(f"Only a pending event can be cancelled. This one stays {event.get('status')}.")
-    return event
+    return redelivery.replay(api, "event", id, source_id, connection_ids)

@@ -115,7 +115,7 @@ _BY_ISSUE = Route(
 )
 _ROUTE_OF = {"queue_depth": _QUEUE, "max_depth": _QUEUE, "max_age": _QUEUE, "pending": _PENDING}
 _API_NAMES = {"queue_depth": "max_depth", "pending": "count", "connection_id": "webhook_id"}
-_CONFIRMED = (
+_FILTERS_SEEN_TO_WORK = (
     "source_id",
     "connection_id",
     "destination_id",
@@ -134,7 +134,9 @@ async def events(
     dimensions: list[EventDimension] | None = None,
     **filters: Unpack[EventFilters],
 ) -> Any:
-    """Events. Queue measures, pending and issue_id each need a call of their own."""
+    """Count events. failed_count may include scheduled_retry_count. Queue measures, pending and
+    issue_id each need a call of their own.
+    """
     path = _events_route(measures or ["count"], dimensions or [], _filters_of(filters))
     return await _query(api, path, measures, dimensions, filters)
 
@@ -146,7 +148,7 @@ async def requests(
     dimensions: list[RequestDimension] | None = None,
     **filters: Unpack[RequestFilters],
 ) -> Any:
-    """Requests."""
+    """Count requests that arrived: accepted, rejected, or discarded without an event."""
     return await _query(api, "requests", measures, dimensions, filters)
 
 
@@ -157,7 +159,7 @@ async def attempts(
     dimensions: list[AttemptDimension] | None = None,
     **filters: Unpack[AttemptFilters],
 ) -> Any:
-    """Attempts, with latencies."""
+    """Count delivery attempts, and time them."""
     return await _query(api, "attempts", measures, dimensions, filters)
 
 
@@ -168,7 +170,7 @@ async def transformations(
     dimensions: list[TransformationDimension] | None = None,
     **filters: Unpack[TransformationFilters],
 ) -> Any:
-    """Transformation executions."""
+    """Count runs of transformations, and their errors."""
     return await _query(api, "transformations", measures, dimensions, filters)
 
 
@@ -178,10 +180,11 @@ def _filters_of(arguments: Mapping[str, Any]) -> Json:
 
 def _events_route(measures: Sequence[str], dimensions: Sequence[str], filters: Json) -> str:
     by_issue = "issue_id" in dimensions or "issue_id" in filters
-    routes = {
-        measure: _ROUTE_OF.get(measure, _BY_ISSUE if by_issue and measure == "count" else None)
-        for measure in measures
-    } | ({"issue_id": _BY_ISSUE} if by_issue else {})
+    routes = {measure: _ROUTE_OF.get(measure) for measure in measures}
+    if by_issue and "count" in routes:
+        routes["count"] = _BY_ISSUE
+    if by_issue:
+        routes["issue_id"] = _BY_ISSUE
     paths = {word: route.path if route else "events" for word, route in routes.items()}
     if len(set(paths.values())) > 1:
         listed = ", ".join(f"{word} is on /metrics/{path}" for word, path in paths.items())
@@ -210,7 +213,9 @@ async def _query(
     filters = _filters_of(arguments)
     if "delivery_group" in (dimensions or ()) and "destination_id" not in filters:
         raise ActionError("Grouping by delivery_group needs the destination_id filter.")
-    if unconfirmed := [name for name in filters if name not in _CONFIRMED]:
+    if filters.get("response_status") == 0:
+        api.note("An attempt that got no response has no response_status. Filter by error_code.")
+    if unconfirmed := [name for name in filters if name not in _FILTERS_SEEN_TO_WORK]:
         api.note(
             f"That the API honours {', '.join(unconfirmed)} here is documented but unconfirmed."
         )

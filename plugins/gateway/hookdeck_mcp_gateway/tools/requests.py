@@ -1,15 +1,17 @@
 from typing import Annotated, Any, Literal, Unpack
 
-from hookdeck_mcp import Api, Arg, Excerpt, Id, Json, Offset, Paging, Tool, given
-from hookdeck_mcp_gateway import outcomes
+from hookdeck_mcp import Api, Arg, Change, Excerpt, Fields, Id, Offset, Paging, Tool
+from hookdeck_mcp_gateway import outcomes, redelivery
 from hookdeck_mcp_gateway.arguments import ConnectionIds, Direction, Ordered, PageSize, RareIds
 from hookdeck_mcp_gateway.filters import DeliveryFilters, Include, RequestFilters, wire
+from hookdeck_mcp_gateway.listing import PICKED_FROM_PAYLOADS, list_traffic
 from hookdeck_mcp_gateway.names import Source
 
 requests = Tool(
     "requests",
     "Requests as they arrived at a source, before any connection made an event of them.",
     when_cut="Read the whole payload with gateway_requests raw_body.",
+    untrusted=PICKED_FROM_PAYLOADS,
 )
 
 RequestId = Annotated[Id, Arg(aliases=("request_id",), example="req_0001")]
@@ -26,9 +28,14 @@ class EventFilters(DeliveryFilters, Ordered, total=False):
 
 
 @requests.action(write=False)
-async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> Any:
+async def list_(
+    api: Api,
+    limit: PageSize | None = None,
+    fields: Fields | None = None,
+    **filters: Unpack[Filters],
+) -> Any:
     """Search requests, newest first."""
-    return await api.get("/requests", limit=limit, **wire(filters))
+    return await list_traffic(api, "/requests", filters, limit, fields)
 
 
 @requests.action(write=False)
@@ -48,11 +55,13 @@ async def events(
     api: Api,
     id: RequestId,
     event_id: RareIds | None = None,
-    limit: PageSize = 20,
+    limit: PageSize | None = None,
+    fields: Fields | None = None,
     **filters: Unpack[EventFilters],
 ) -> Any:
     """List the events made of it."""
-    return await api.get(f"/requests/{id}/events", limit=limit, **wire({**filters, "id": event_id}))
+    query = {**filters, "id": event_id}
+    return await list_traffic(api, f"/requests/{id}/events", query, limit, fields)
 
 
 @requests.action(write=False)
@@ -69,10 +78,9 @@ async def ignored_events(
 
 
 @requests.action(write=True)
-async def retry(api: Api, id: RequestId, connection_ids: ConnectionIds | None = None) -> Json:
-    """Make events of a rejected or ignored request after all."""
-    reply = await api.post(f"/requests/{id}/retry", given(webhook_ids=connection_ids))
-    return outcomes.created_events(api, reply)
+async def retry(api: Api, id: RequestId, connection_ids: ConnectionIds | None = None) -> Change:
+    """Run a rejected or ignored request through its connections again, once the cause is gone."""
+    return redelivery.retry_request(api, id, connection_ids)
 
 
 @requests.action(write=True)
@@ -81,9 +89,8 @@ async def replay(
     id: RequestId,
     connection_ids: ConnectionIds | None = None,
     source_id: Source | None = None,
-) -> Json:
+) -> Change:
     """Ingest it again under today's rules, as a new request. It goes to every connection of its
     source unless others are named.
     """
-    body = given(source_id=source_id, webhook_ids=connection_ids)
-    return outcomes.created_events(api, await api.post(f"/requests/{id}/replay", body))
+    return redelivery.replay(api, "request", id, source_id, connection_ids)

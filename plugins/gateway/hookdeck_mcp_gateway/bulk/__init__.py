@@ -1,0 +1,1 @@
+"""What gateway_bulk works out: a job's scope, its plan, and what came of it."""

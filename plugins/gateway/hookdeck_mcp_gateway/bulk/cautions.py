@@ -1,0 +1,60 @@
+"""How a job would differ from what its count suggests."""
+
+from collections.abc import Iterator
+
+from hookdeck_mcp import Json
+from hookdeck_mcp_gateway.bulk.scope import Scope
+from hookdeck_mcp_gateway.filters import PENDING
+
+
+def cautions(scope: Scope) -> Iterator[str]:
+    match scope.operation:
+        case "events_retry":
+            yield from _of_retry(scope.filters)
+        case "events_cancel":
+            yield from _of_cancel(scope.filters)
+        case "ignored_events_retry":
+            yield from _of_ignored_retry(scope.filters)
+        case "requests_retry":
+            yield (
+                "A retry does something only for a request that was rejected or ignored. To "
+                "deliver events again use events_retry, and for a newer connection requests_replay."
+            )
+        case "requests_replay":
+            yield "A replay makes new events, so requests that were delivered are delivered again."
+    if scope.operation != "events_cancel":
+        yield "Pausing a connection does not hold a bulk retry. To end one, use gateway_bulk stop."
+
+
+def _of_retry(filters: Json) -> Iterator[str]:
+    statuses = set(filters.get("status", ["SUCCESSFUL"]))
+    if "SUCCESSFUL" in statuses:
+        yield "This also delivers successful events again. Add status FAILED to leave them out."
+    if statuses & {"QUEUED", "HOLD"}:
+        yield "QUEUED and HOLD events are still on their way, so each may be delivered twice."
+
+
+def _of_cancel(filters: Json) -> Iterator[str]:
+    statuses = set(filters.get("status", ["SUCCESSFUL"]))
+    if statuses - set(PENDING) and "next_attempt_after" not in filters:
+        yield (
+            f"Only pending events can be cancelled. To count those, give status "
+            f"{','.join(PENDING)}, or next_attempt_after=now for the ones with a retry due."
+        )
+
+
+def _of_ignored_retry(filters: Json) -> Iterator[str]:
+    causes = filters.get("cause", [])
+    yield (
+        "They are ignored again unless the cause is gone, so first enable the connection, or "
+        "mend its filter or transformation."
+    )
+    yield "This job has no time bound: it reaches back over all that the project retains."
+    if not causes:
+        yield "Without cause it includes FILTERED and DUPLICATE, which rules drop on purpose."
+    if not causes or "DISABLED" in causes:
+        yield "Hookdeck's docs differ on whether what came while disabled can be retried at all."
+    if "DUPLICATE" in causes:
+        yield "A duplicate that passes the rule this time repeats a request that was delivered."
+    if "transformation_id" in filters and set(causes) != {"TRANSFORMATION_FAILED"}:
+        yield "transformation_id narrows only the cause TRANSFORMATION_FAILED, not the others."

@@ -1,0 +1,110 @@
+"""`fields` on the lists of both products."""
+
+import json
+
+import pytest
+
+from hookdeck_mcp_gateway.sandbox import ingestion
+
+ORDER = {
+    "reference": "ORD-1",
+    "customer": {"id": "cus_1", "country": "DE", "phone": None},
+    "items": [{"sku": "A"}, {"sku": "B"}],
+    "app.version": 2,
+    "env": {"stage": "prod"},
+}
+
+
+def receive(world, body, **more):
+    return ingestion.receive(world.gateway(), "src_stripe", body, **more)
+
+
+async def newest(agent, tool, *fields):
+    """The first row, and the notes as one text."""
+    result = await agent.result(tool, "list", fields=list(fields), limit=1)
+    return result["data"]["models"][0], " ".join(result["meta"].get("notes", ()))
+
+
+@pytest.mark.parametrize("tool", ["gateway_events", "gateway_requests"])
+async def test_150_references_come_in_one_small_answer(world, reader, tool):
+    store = world.gateway()
+    for number in range(150):
+        body = {"reference": f"ORD-2026-{number:06}", "kind": "order", "note": "x" * 3000}
+        ingestion.receive(store, "src_helpdesk", body | {"type": "ticket_created"})
+    for kind in ("events", "requests"):
+        for record in store.all(kind):
+            record["id"] = record["id"].ljust(len("evt_CnHrLhMvicct7GPMTV"), "x")
+
+    text, _ = await reader.send(tool, "list", body={"kind": "order"}, fields=["body.reference"])
+
+    rows = json.loads(text)["data"]["models"]
+    assert {row["body.reference"] for row in rows} == {f"ORD-2026-{n:06}" for n in range(150)}
+    assert {tuple(row) for row in rows} == {("id", "body.reference")}
+    assert len(text.encode()) < 12_000
+    assert len(world.sent) == 1
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("body.customer.country", "DE"),
+        ("data.body.reference", "ORD-1"),
+        ("body.customer", ORDER["customer"]),
+        ("body.items[1].sku", "B"),
+        ("body.items.0.sku", "A"),
+        ("body.items[*].sku", ["A", "B"]),
+        ("body.items.sku", ["A", "B"]),
+        ("body.app.version", 2),
+        ("body.env", {"stage": "prod"}),
+        ("headers.X-Topic", "orders"),
+    ],
+)
+async def test_a_value_is_found_whole_and_marked_as_a_stranger_s(
+    world, reader, path, value, as_text
+):
+    request = receive(world, json.dumps(ORDER) if as_text else ORDER, headers={"x-topic": "orders"})
+
+    row, notes = await newest(reader, "gateway_requests", path)
+
+    assert row == {"id": request["id"], path: value}
+    assert "untrusted" in notes
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    "path", ["headers.authorization", "headers", "data", "data.headers", "query.token", "query"]
+)
+async def test_secrets_stay_masked(world, reader, path, as_text):
+    request = receive(world, ORDER)
+    data = world.gateway().get("payloads", request["original_event_data_id"])["data"]
+    captured = {"headers": {"authorization": "planted"}, "parsed_query": {"token": "planted"}}
+    data |= {part: json.dumps(value) if as_text else value for part, value in captured.items()}
+
+    row, _ = await newest(reader, "gateway_requests", path)
+
+    assert "[REDACTED]" in json.dumps(row)
+    assert "planted" not in json.dumps(row)
+
+
+async def test_a_record_s_own_fields_need_no_payload(world, reader):
+    row, notes = await newest(reader, "gateway_events", "status", "attempts")
+
+    assert row.keys() == {"id", "status", "attempts"}
+    assert "include" not in world.sent[0].query
+    assert "untrusted" not in notes
+
+
+async def test_a_path_that_no_row_has_is_named(world, reader):
+    receive(world, ORDER)
+
+    row, notes = await newest(reader, "gateway_requests", "body.refrence", "body.items[9].sku")
+
+    assert row.keys() == {"id"}
+    assert "'body.refrence', 'body.items[9].sku'" in notes
+
+
+@pytest.mark.parametrize("fields", [[f"body.f{n}" for n in range(21)], ["." * 3], ["x" * 201]])
+async def test_too_many_or_malformed_paths_are_refused(world, reader, fields):
+    assert "fields" in await reader.error("gateway_events", "list", fields=fields)
+    assert not world.sent
