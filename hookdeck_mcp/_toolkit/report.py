@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,19 +10,27 @@ import anyio
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._call.api import Api
+from hookdeck_mcp._call.result import Result
 from hookdeck_mcp._errors import ApiError
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._results.clip import clip_to_fit
 from hookdeck_mcp._times import parse_time, timestamp
+from hookdeck_mcp._toolkit import replies
+from hookdeck_mcp._toolkit.replies import Checked
 from hookdeck_mcp._toolkit.window import Window
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 12
-_MAX_MISSING = 4
+_MISSING_BYTES = 400
+_ANSWER_BYTES = 4000
+_MAX_ROWS = 50
 
 
 def sparkline(values: Sequence[float]) -> str:
-    """At most twelve bars, each the mean of its share of `values`. Only zero is the lowest bar."""
+    """A trend as at most twelve bars: `sparkline([0, 1, 8])` is `"▁▂█"`.
+
+    Each bar is the mean of its share of `values`. The lowest bar always means zero.
+    """
     width = min(len(values), _SPARKLINE_WIDTH)
     shares = [
         values[i * len(values) // width : (i + 1) * len(values) // width] for i in range(width)
@@ -33,7 +41,12 @@ def sparkline(values: Sequence[float]) -> str:
 
 
 class Report:
-    """Fetches the parts of one answer, and keeps it honest about what it lacks."""
+    """Builds one answer from several requests, and names those that failed in its `missing`.
+
+    report = Report(api)
+    found = await report.fetch(tickets=report.page("/tickets"), agents=report.page("/agents"))
+    return report.finish({"status": "problems"}, "findings", rows_from(found), room=3500)
+    """
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -59,7 +72,7 @@ class Report:
                 self.missing[name] = "timed out"
             except ApiError as error:
                 errors[name] = error
-                self.missing[name] = f"HTTP {error.status}" if error.status else "no reply"
+                self.missing[name] = _why_missing(error)
 
         try:
             async with anyio.create_task_group() as group:
@@ -71,21 +84,33 @@ class Report:
             raise errors[essential[0]]
         return results
 
+    async def read(self, shape: type[Checked], path: str, /, **query: Any) -> Checked:
+        """A reply as this pydantic model or other type. One that does not fit raises `ApiError`.
+
+        `total = await report.read(Count, "/tickets/count")`
+        """
+        return replies.checked(shape, await self._api.get(path, **query), path)
+
+    async def page(self, path: str, /, **query: Any) -> Json:
+        """A list reply as it came, if its `models` are records with ids. Else it raises."""
+        reply: Json = await self._api.get(path, **query)
+        replies.checked(replies.Page, reply, path)
+        return reply
+
     async def metrics(self, part: str, path: str, /, **query: Any) -> list[Json]:
-        """A metrics reply as flat rows, each with its dimensions, measures and `time_bucket`."""
+        """A metrics reply as flat rows, each with its dimensions, measures and `time_bucket`.
+
+        A reply that lacks what was asked for raises. One that was cut lists `part` as missing.
+        """
         reply = await self._api.get(path, **query)
-        if isinstance(reply, dict):
-            if (reply.get("metadata") or {}).get("truncated"):
-                self.missing[part] = "the API truncated it, so counts are at least those shown"
-            reply = reply.get("data") or []
-        return [
-            {"time_bucket": row.get("time_bucket")} | (row.get("dimensions") or {}) | row["metrics"]
-            for row in reply
-        ]
+        rows, is_truncated = replies.metric_rows(reply, path, query)
+        if is_truncated:
+            self.missing[part] = "the API truncated it, so counts are at least those shown"
+        return rows
 
     @staticmethod
     def sample(value: Any, room: int = 200) -> Any:
-        """The beginning of a response body, a rule or the like."""
+        """The beginning of a response body, a rule or the like. Mask it first: `api.masked`."""
         return clip_to_fit(value, room)
 
     @staticmethod
@@ -95,7 +120,10 @@ class Report:
 
     @staticmethod
     def history(window: Window, points: Iterable[tuple[str, float]]) -> Json:
-        """When something `began`, its `latest` bucket and its `trend`, from (time, count) pairs."""
+        """When something `began`, its `latest` bucket and its `trend`, from (time, count) pairs.
+
+        The times are those of the window's buckets, and `rounded_to` says how long one is.
+        """
         points = [point for point in points if point[1]]
         if not points:
             return {}
@@ -106,6 +134,7 @@ class Report:
         return {
             key: Report.time(times[0]),
             "latest": Report.time(times[-1]),
+            "rounded_to": window.granularity,
             "trend": sparkline(series),
         }
 
@@ -115,15 +144,12 @@ class Report:
         Rows have a `kind`. The first of each kind is placed before the second of any, so that one
         large problem does not hide the others. `left_out` counts the rest by kind.
         """
-        if self.missing:
-            answer = answer | {"missing": clip_to_fit(self.missing, 100 * _MAX_MISSING)}
-            self._api.note("Some data could not be fetched, so this is partial: see data.missing.")
+        answer = self._with_missing(answer)
         kinds = [row["kind"] for row in ranked]
-        firsts = {kinds.index(kind) for kind in set(kinds)}
         room -= _json.size(answer)
         shown: set[int] = set()
         full: set[str] = set()
-        for index in sorted(range(len(ranked)), key=lambda index: index not in firsts):
+        for index in self.page_order(kinds):
             size = _json.size(ranked[index]) + 1
             if kinds[index] not in full and (size <= room or not shown):
                 room -= size
@@ -133,3 +159,67 @@ class Report:
         answer = answer | {key: [ranked[index] for index in sorted(shown)]}
         left_out = Counter(kind for index, kind in enumerate(kinds) if index not in shown)
         return answer | {"left_out": dict(left_out)} if left_out else answer
+
+    @staticmethod
+    def page_order(kinds: Sequence[str]) -> list[int]:
+        """The indexes of ranked rows, with the first row of each kind before the second of any.
+
+        `Report.page_order(["outage", "outage", "pause"])` is `[0, 2, 1]`.
+        """
+        firsts = {kinds.index(kind) for kind in set(kinds)}
+        return sorted(range(len(kinds)), key=lambda index: index not in firsts)
+
+    def finish_page(
+        self,
+        answer: Mapping[str, Any],
+        key: str,
+        rows: Sequence[Mapping[str, Any]],
+        *,
+        next_page: Callable[[int], Json | None],
+        later_kinds: Iterable[str] = (),
+        ranks: Sequence[Any] | None = None,
+    ) -> Json:
+        """`answer` with as many of the first `rows` under `key` as keep the result to 4,000 bytes.
+
+        That counts the notes, so write them first. `later_kinds` are those of the rows that follow
+        and were not built. `left_out` counts all that is not shown, and `next_page` is given the
+        number shown. `ranks` has a value for each row by which to sort them, lowest first.
+
+            report.finish_page(
+                {"status": "problems"}, "findings", rows[offset:],
+                next_page=lambda shown: api.suggest("desk.overview", offset=offset + shown),
+            )
+        """
+        head = self._with_missing(dict(answer))
+        kinds = [*(row["kind"] for row in rows), *later_kinds]
+
+        def page_of(count: int) -> Json:
+            indexes = sorted(range(count), key=ranks.__getitem__) if ranks else range(count)
+            page = head | {key: [rows[index] for index in indexes]}
+            if count == len(kinds):
+                return page
+            left_out = dict(Counter(kinds[count:]))
+            return page | _json.given(left_out=left_out, next_page=next_page(count))
+
+        for count in range(min(len(rows), _MAX_ROWS), 1, -1):
+            if self._fits(page := page_of(count)):
+                return page
+        return page_of(min(len(rows), 1))
+
+    def _with_missing(self, answer: Json) -> Json:
+        if not self.missing:
+            return answer
+        self._api.note("Some data could not be fetched, so this is partial: see data.missing.")
+        return answer | {"missing": clip_to_fit(self.missing, _MISSING_BYTES)}
+
+    def _fits(self, answer: Json) -> bool:
+        if _json.size(answer) > _ANSWER_BYTES:
+            return False
+        result = Result(self._api._call, self._api._entry, answer).fitted()
+        return not result.truncated and _json.size(result.envelope()) <= _ANSWER_BYTES
+
+
+def _why_missing(error: ApiError) -> str:
+    if isinstance(error, replies.WrongShapeError):
+        return "the reply was not in the expected form"
+    return f"HTTP {error.status}" if error.status else "no reply"
