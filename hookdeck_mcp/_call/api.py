@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import SecretStr
 
+from hookdeck_mcp import _json
 from hookdeck_mcp._account.account import base_of
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._api.endpoint import usable_url
@@ -18,6 +19,9 @@ from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._secrets.masking import Redactor
 
 Checked = TypeVar("Checked")
+
+# The keys around the data, and the notes that the core adds on untrusted text and on the demo.
+_ENVELOPE_BYTES = 300
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,6 +67,14 @@ class Api(Requester):
     def note(self, text: str) -> None:
         """Add to `meta.notes`. Agents trust notes, so never put a stranger's text in one."""
         self._call.log.notes.append(text)
+
+    def room_within(self, size: int) -> int:
+        """How many bytes the data may take, if the whole result is to stay within `size`.
+
+        It counts the notes given so far, so call it last: `room = api.room_within(4000)`.
+        """
+        project = [self.project.label, self.project.organization] if self.project else []
+        return size - _json.size([*self._call.log.notes, *project]) - _ENVELOPE_BYTES
 
     def masked(self, value: Any) -> Any:
         """`value` with its secrets masked as in a result. Use it before you cut or flatten one."""
