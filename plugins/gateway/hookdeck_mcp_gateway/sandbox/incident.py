@@ -9,7 +9,7 @@ filter has dropped every helpdesk ticket for 40 minutes.
 from datetime import datetime, timedelta
 from typing import Any
 
-from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp import Json, given, timestamp
 from hookdeck_mcp_gateway.sandbox import bulk, ingestion, saving
 from hookdeck_mcp_gateway.sandbox.store import Outage, Store, now
 
@@ -33,8 +33,9 @@ def stage(store: Store) -> None:
             record["created_at"] = record["updated_at"] = timestamp(present - timedelta(days=30))
     error = {"error": "database connection pool exhausted"}
     store.outages.append(Outage("des_orders", ago(33), ago(1), status=503, body=error))
+    store.transforms["trs_flatten"] = _flatten
     store.throws["trs_flatten"] = (
-        {"customer": None},
+        {"$or": [{"customer": None}, {"customer": {"$exist": False}}]},
         "TypeError: Cannot read properties of null (reading 'country')",
     )
     bulk.start_job(store, "events/retry", {"status": "FAILED", "webhook_id": "web_vip"})
@@ -77,6 +78,15 @@ def _configure_helpdesk(store: Store) -> None:
         "rules": [{"type": "filter", "body": {"type": "ticket.created"}}],
     }
     saving.create(store, "connections", connection)
+
+
+def _flatten(request: Json) -> Json:
+    """What `_FLATTEN` does."""
+    order = request["body"] if isinstance(request["body"], dict) else {}
+    customer = order["customer"] if isinstance(order.get("customer"), dict) else {}
+    return request | {
+        "body": given(order_id=order.get("order_id"), country=customer.get("country"))
+    }
 
 
 def _order(number: int) -> Json:

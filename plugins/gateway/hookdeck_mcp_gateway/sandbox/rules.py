@@ -51,9 +51,8 @@ class Passage:
 
     def _transform(self, rule: Json) -> Json | None:
         id, given = rule["transformation_id"], self.payload
-        payloads, message = self.store.throws.get(id, (None, ""))
-        throws = payloads is not None and matches_filter(payloads, given["data"]["body"])
-        if not throws and id in self.store.transforms:
+        error = thrown(self.store, id, given["data"])
+        if not error and id in self.store.transforms:
             data = self.store.transforms[id](copy.deepcopy(given["data"]))
             self.payload = self.store.add("payloads", self.at, data=data)
         self.store.add(
@@ -62,12 +61,12 @@ class Passage:
             transformation_id=id,
             webhook_id=self.connection["id"],
             original_event_data_id=given["id"],
-            transformed_event_data_id=None if throws else self.payload["id"],
-            log_level="fatal" if throws else "info",
-            logs=[{"type": "error", "message": message}] if throws else [],
+            transformed_event_data_id=None if error else self.payload["id"],
+            log_level="fatal" if error else "info",
+            logs=[{"type": "error", "message": error}] if error else [],
         )
         failure = {"cause": "TRANSFORMATION_FAILED", "meta": {"transformation_id": id}}
-        return failure if throws else None
+        return failure if error else None
 
     def _dedupe(self, rule: Json) -> Json | None:
         parts = self._parts()
@@ -86,6 +85,12 @@ class Passage:
                 return {"cause": "DUPLICATE", "meta": {"duplicate_of_request_id": first_id}}
         self.store.seen[key] = (self.at, self.request["id"])
         return None
+
+
+def thrown(store: Store, transformation_id: str, data: Json) -> str | None:
+    """The error that a transformation throws on this payload, if it does."""
+    payloads, message = store.throws.get(transformation_id, (None, ""))
+    return message if payloads is not None and matches_filter(payloads, data["body"]) else None
 
 
 def _read(parts: Json, path: str) -> list[Any]:
