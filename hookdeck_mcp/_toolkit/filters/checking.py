@@ -33,6 +33,7 @@ _BY_SPELLING = {name[1:].lower(): name for name in OPERATORS}
 # Payloads do have keys such as $id, $ip and $os, which are one letter from an operator.
 _LIKENESS = 0.8
 _LONGEST_SHOWN = 60
+_MAX_WARNINGS = 3
 
 
 def check_filter(wanted: Any, dialect: Dialect | None = None) -> Any:
@@ -53,7 +54,7 @@ def check_filter(wanted: Any, dialect: Dialect | None = None) -> Any:
 
 
 def filter_warnings(wanted: Any, dialect: Dialect = "outpost") -> list[str]:
-    """A sentence for each part of a filter that is valid, but may not do what it seems to.
+    """Up to three sentences on parts of a filter that are valid, but may not do what they seem to.
 
     >>> filter_warnings({"$schema": "v2"})
     ['$schema is no operator, so it is matched as a plain key.']
@@ -63,28 +64,28 @@ def filter_warnings(wanted: Any, dialect: Dialect = "outpost") -> list[str]:
         if isinstance(condition.test, dict):
             warnings.extend(_doubtful_keys(condition))
             warnings.extend(_doubtful_operands(condition, dialect))
-    return list(dict.fromkeys(warnings))
+    return list(dict.fromkeys(warnings))[:_MAX_WARNINGS]
 
 
 def _mistakes(condition: Condition, dialect: Dialect | None) -> Iterator[str]:
     test = condition.test
     for key in test:
-        if meant := _operator_meant(key):
+        if meant := operator_meant(key):
             yield f"has {key[:_LONGEST_SHOWN]}, which is no operator here; use {meant}"
     for name in ("$or", "$and"):
         if name in test and not isinstance(test[name], list):
             yield f'has {name} without a list; write {{"{name}":[{{"a":1}},{{"b":2}}]}}'
     if dialect == "outpost" and _references(test):
         yield "has $ref, which Outpost lacks: it cannot compare one field with another"
-    negates_value = "$not" in test and _tests_a_scalar(test["$not"])
+    negates_value = "$not" in test and tests_a_scalar(test["$not"])
     if negates_value and condition.under_key:
         yield (
-            f"has $not directly under {_field(condition)}, where it cannot negate a value; use "
+            f"has $not directly under {field_name(condition)}, where it cannot negate a value; use "
             '$neq or $nin, or put $not around the key, as in {"$not":{"type":"ping"}}'
         )
 
 
-def _operator_meant(key: str) -> str | None:
+def operator_meant(key: str) -> str | None:
     if key in OPERATORS or not key.startswith("$"):
         return None
     spelling = key[:_LONGEST_SHOWN].lower().strip("$ ").replace("_", "").replace("-", "")
@@ -97,7 +98,7 @@ def _operator_meant(key: str) -> str | None:
 
 
 def _doubtful_keys(condition: Condition) -> Iterator[str]:
-    test, field = condition.test, _field(condition)
+    test, field = condition.test, field_name(condition)
     for key in test:
         if key.startswith("$") and key not in OPERATORS:
             yield f"{key[:_LONGEST_SHOWN]} is no operator, so it is matched as a plain key."
@@ -113,7 +114,7 @@ def _doubtful_keys(condition: Condition) -> Iterator[str]:
         yield f"Under {field}, whatever stands beside $or is ignored."
     elif comparisons and len(test) > len(comparisons):
         yield f"Under {field}, the keys beside {next(iter(comparisons))} are ignored."
-    elif isinstance(test.get("$and"), list) and any(map(_tests_a_scalar, test["$and"])):
+    elif joins_scalar_tests(test):
         yield (
             f"$and under {field} matches only if that is an object. For a text or a number, put "
             'the operators in one object: {"$gte":1,"$lt":5}.'
@@ -121,7 +122,7 @@ def _doubtful_keys(condition: Condition) -> Iterator[str]:
 
 
 def _doubtful_operands(condition: Condition, dialect: Dialect) -> Iterator[str]:
-    field = _field(condition)
+    field = field_name(condition)
     for name, operand in comparisons_in(condition.test).items():
         if needed := operand_needed(name, operand, dialect):
             yield f"{name} on {field} never matches, because it takes {needed}."
@@ -155,8 +156,12 @@ def operand_needed(name: str, operand: Any, dialect: Dialect) -> str | None:
     return None
 
 
-def _tests_a_scalar(test: Any) -> bool:
+def tests_a_scalar(test: Any) -> bool:
     return is_scalar(test) or bool(comparisons_in(test))
+
+
+def joins_scalar_tests(test: dict[str, Any]) -> bool:
+    return isinstance(test.get("$and"), list) and any(map(tests_a_scalar, test["$and"]))
 
 
 def _references(test: dict[str, Any]) -> list[Any]:
@@ -164,5 +169,5 @@ def _references(test: dict[str, Any]) -> list[Any]:
     return [holder["$ref"] for holder in holders if isinstance(holder, dict) and "$ref" in holder]
 
 
-def _field(condition: Condition) -> str:
+def field_name(condition: Condition) -> str:
     return ".".join(condition.path)[:_LONGEST_SHOWN] or "the whole value"

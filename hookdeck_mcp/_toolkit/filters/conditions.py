@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from hookdeck_mcp._toolkit.filters.operators import OPERATORS
+from hookdeck_mcp._toolkit.filters.operators import OPERATORS, comparisons_in
 
 
 class Condition(NamedTuple):
@@ -30,20 +30,32 @@ def _inside(outer: Condition) -> Iterator[Condition]:
         yield from (outer._replace(test=item) for item in outer.test)
     if not isinstance(outer.test, dict):
         return
+    # Under a key, whatever stands beside a comparison or an $or is ignored.
+    overruled = bool(comparisons_in(outer.test)) or "$or" in outer.test
+    required = outer.required and not (overruled and outer.under_key)
     for key, test in outer.test.items():
         if key not in OPERATORS:
-            yield Condition((*outer.path, key), test, under_key=True, required=outer.required)
+            yield Condition((*outer.path, key), test, under_key=True, required=required)
         elif key == "$not":
             yield Condition(outer.path, test, under_key=False, required=False)
         elif key in ("$or", "$and") and isinstance(test, list):
-            required = outer.required and (key == "$and" or len(test) == 1)
-            yield from (Condition(outer.path, item, False, required) for item in test)
+            each_required = required and key == "$and"
+            yield from (Condition(outer.path, item, False, each_required) for item in test)
 
 
-def filter_paths(wanted: Any) -> list[tuple[str, ...]]:
+def filter_paths(wanted: Any, *, required: bool = False) -> list[tuple[str, ...]]:
     """The fields that a filter names, each as its keys, with the fields that hold them.
 
     >>> filter_paths({"$or": [{"order": {"total": {"$gte": 100}}}, {"vip": True}]})
     [('order',), ('order', 'total'), ('vip',)]
+
+    With `required`, only those that a payload must have in order to pass.
     """
-    return list(dict.fromkeys(each.path for each in conditions(wanted) if each.path))
+    named = [each for each in conditions(wanted) if each.path]
+    if required:
+        named = [each for each in named if each.required and not _allows_absence(each.test)]
+    return list(dict.fromkeys(each.path for each in named))
+
+
+def _allows_absence(test: Any) -> bool:
+    return isinstance(test, dict) and test.get("$exist") is False
