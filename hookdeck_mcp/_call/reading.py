@@ -9,12 +9,15 @@ from hookdeck_mcp._call.outcome import Success
 from hookdeck_mcp._call.result import Result
 from hookdeck_mcp._declare.tool import Action
 from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.clip import clip_to_fit
 from hookdeck_mcp._results.paging import is_page, next_cursor
 from hookdeck_mcp._table.catalog import Entry
 
 _SHORTER = "The page is shorter than asked, to fit the result budget."
 _NO_CURSOR = "It has no cursor. For the rest, narrow the call, or have --max-result-bytes raised."
 _NUMBERED = "For whole rows, start again from the first page with a smaller limit, such as {limit}."
+_NOT_FILTERS = ("limit", "next", "prev", "order_by", "dir", "include", "fields")
+_FILTERS_BYTES = 1000
 
 Fetch = Callable[[Json], Awaitable[Any]]
 
@@ -30,6 +33,8 @@ async def read(call: Call, entry: Entry, context: Api | Call, arguments: Json) -
         return await action.function(context, **(arguments | changed))
 
     asked = page = await fetch({})
+    if isinstance(context, Api) and _is_empty_list(page):
+        page = _with_filters(context, _as_page(page), arguments)
     result = Result(call, entry, page)
     limit = arguments.get("limit")
     while "limit" in action.parameters and not action.changes:
@@ -46,6 +51,19 @@ async def read(call: Call, entry: Entry, context: Api | Call, arguments: Json) -
             call.log.notes.append(_NO_CURSOR)
         result = Result(call, entry, page)
     return result.fitted()
+
+
+def _is_empty_list(data: Any) -> bool:
+    return data == [] or (is_page(data) and not data["models"])
+
+
+def _with_filters(api: Api, page: Json, arguments: Json) -> Json:
+    """A model may send a filler such as `attempts=0`, and take the empty list for a fact."""
+    filters = {name: value for name, value in arguments.items() if name not in _NOT_FILTERS}
+    if not filters:
+        return page
+    api.note("Nothing matched data.filters. Leave out any that you did not mean to apply.")
+    return page | {"filters": clip_to_fit(api.masked(filters), _FILTERS_BYTES)}
 
 
 async def _goes_by_number(action: Action, fetch: Fetch, asked: Json, shorter: Json) -> bool:
