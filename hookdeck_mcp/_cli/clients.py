@@ -13,76 +13,109 @@ from hookdeck_mcp._flags import flags_of
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._table.product import Product
 
-SERVER_NAME = "hookdeck"
+
+class Launch(NamedTuple):
+    """How a client starts the server, and what it calls it."""
+
+    name: str
+    command: str
+    args: list[str]
 
 
 class Client(NamedTuple):
     where: str
-    render: Callable[[str, list[str]], str]
-    variables: str = 'to the server\'s "env" there'
+    render: Callable[[Launch], str]
+    where_variables_go: str = 'to the server\'s "env" there'
 
 
-def _json_file(key: str, **more: str) -> Callable[[str, list[str]], str]:
-    return lambda command, args: json.dumps(
-        {key: {SERVER_NAME: {**more, "command": command, "args": args}}}, indent=2
-    )
+def _claude_code(launch: Launch) -> str:
+    # Without the user scope, the server would be there in one folder only.
+    add = ["claude", "mcp", "add", "--scope", "user", launch.name]
+    return shlex.join([*add, "--", launch.command, *launch.args])
 
 
-def _shell(command: str, args: list[str]) -> str:
-    return shlex.join(["claude", "mcp", "add", SERVER_NAME, "--", command, *args])
+def _mcp_servers(launch: Launch) -> str:
+    server = {"command": launch.command, "args": launch.args}
+    return json.dumps({"mcpServers": {launch.name: server}}, indent=2)
 
 
-def _toml(command: str, args: list[str]) -> str:
+def _vscode(launch: Launch) -> str:
+    server = {"type": "stdio", "command": launch.command, "args": launch.args}
+    return json.dumps({"servers": {launch.name: server}}, indent=2)
+
+
+def _codex(launch: Launch) -> str:
     import tomlkit
 
-    return tomlkit.dumps({"mcp_servers": {SERVER_NAME: {"command": command, "args": args}}}).strip()
+    # Codex waits about a second for a server that is not required, and then goes on without it.
+    server = {"command": launch.command, "args": launch.args, "required": True}
+    return tomlkit.dumps({"mcp_servers": {launch.name: server}}).strip()
+
+
+def _opencode(launch: Launch) -> str:
+    server = {"type": "local", "command": [launch.command, *launch.args]}
+    return json.dumps({"mcp": {launch.name: server}}, indent=2)
 
 
 CLIENTS = {
-    "claude-code": Client("Run this:", _shell, "to it, each as --env NAME=VALUE before the --"),
-    "claude-desktop": Client("Add this to claude_desktop_config.json:", _json_file("mcpServers")),
-    "cursor": Client("Add this to ~/.cursor/mcp.json:", _json_file("mcpServers")),
-    "vscode": Client("Add this to .vscode/mcp.json:", _json_file("servers", type="stdio")),
-    "codex": Client("Add this to ~/.codex/config.toml:", _toml),
+    "claude-code": Client(
+        "Run this:", _claude_code, "to it, each as --env NAME=VALUE before the --"
+    ),
+    "claude-desktop": Client("Add this to claude_desktop_config.json:", _mcp_servers),
+    "cursor": Client("Add this to ~/.cursor/mcp.json:", _mcp_servers),
+    "vscode": Client("Add this to .vscode/mcp.json:", _vscode),
+    "codex": Client("Add this to ~/.codex/config.toml:", _codex),
+    "gemini": Client("Add this to ~/.gemini/settings.json:", _mcp_servers),
+    "opencode": Client(
+        "Add this to ~/.config/opencode/opencode.json:",
+        _opencode,
+        'to the server\'s "environment" there',
+    ),
 }
 
 
-def launch_command(options: Options) -> tuple[str, list[str]]:
+def launch_for(options: Options) -> Launch:
     """With full paths, because a client has its own PATH and working directory."""
-    script = shutil.which("hookdeck-mcp", path=os.path.dirname(sys.executable))
-    args = [] if script else ["-m", "hookdeck_mcp"]
-    if options.product:
-        args.append(options.product)
-    return script or sys.executable, [*args, *_flags_for(options)]
+    name = f"hookdeck-{options.product}" if options.product else "hookdeck"
+    if script := shutil.which("hookdeck-mcp", path=os.path.dirname(sys.executable)):
+        return Launch(name, script, arguments_for(options))
+    return Launch(name, sys.executable, ["-m", "hookdeck_mcp", *arguments_for(options)])
+
+
+def arguments_for(options: Options, command: Sequence[str] = ()) -> list[str]:
+    """The arguments that give another process these options, those from variables included."""
+    product = [options.product] if options.product else []
+    return [*product, *command, *_flags_for(options)]
 
 
 def _flags_for(options: Options) -> Iterator[str]:
-    """The flags that give another process these options, those from variables included."""
     for field, flag in flags_of(Options).items():
         value = getattr(options, field)
         if field not in options.model_fields_set or not value:
             continue
-        if field == "config_file":
-            value = os.path.abspath(os.path.expanduser(value))
         if not flag.placeholder:
             yield flag.name
             continue
-        for item in value if isinstance(value, tuple) else [value]:
-            if str(item).startswith("-"):
-                yield f"{flag.name}={item}"  # On its own, it would be taken for a flag.
+        if field == "config_file":
+            value = os.path.abspath(os.path.expanduser(value))
+        items = value if isinstance(value, tuple) else [value]
+        for text in map(str, items):
+            if text.startswith("-"):
+                yield f"{flag.name}={text}"  # On its own, it would be taken for a flag.
             else:
-                yield from (flag.name, str(item))
+                yield from (flag.name, text)
 
 
 def variables_needed(products: Sequence[Product], options: Options) -> list[str]:
     """Each product's key, and its settings that are set here. Values are never printed."""
-    names = ["HOOKDECK_API_BASE"] if options.api_base else []
+    names = {"HOOKDECK_API_BASE"} if options.api_base else set()
     for product in products:
         if isinstance(product.host, OwnHost):
-            names += [product.host.key_source] if product.host.key_source.isidentifier() else []
+            if product.host.key_source.isidentifier():
+                names.add(product.host.key_source)
         elif not (options.profile or options.config_file):
-            names.append("HOOKDECK_API_KEY")
+            names.add("HOOKDECK_API_KEY")
         if settings := product.settings:
             prefix = settings.model_config.get("env_prefix", "")
-            names += [f"{prefix}{field}".upper() for field in settings.model_fields_set]
-    return sorted(set(names))
+            names |= {f"{prefix}{field}".upper() for field in settings.model_fields_set}
+    return sorted(names)

@@ -8,80 +8,59 @@ from contextlib import aclosing
 from rich.console import Console
 from rich.text import Text
 
-from hookdeck_mcp import _json
 from hookdeck_mcp._account.caller import Caller
-from hookdeck_mcp._call.outcome import Failure
-from hookdeck_mcp._cli.asking import call_at_terminal
-from hookdeck_mcp._cli.clients import CLIENTS, launch_command, variables_needed
-from hookdeck_mcp._cli.doctor import examine
+from hookdeck_mcp._cli.call import call_for_all_pages, call_once
+from hookdeck_mcp._cli.clients import CLIENTS, launch_for, variables_needed
+from hookdeck_mcp._cli.parser import CommandLine
 from hookdeck_mcp._declare.tool import Action, SingleTool
-from hookdeck_mcp._errors import ActionError, SetupError, quoted
+from hookdeck_mcp._errors import ActionError, SetupError
 from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._table.descriptions import mode
 
+# The result budget protects a model's context. A file has none, and should get whole rows.
+_BYTES_PER_PAGE_OF_ALL = 50_000_000
 
-async def run_command(name: str, words: Sequence[str], options: Options) -> None:
+
+async def run_command(line: CommandLine, options: Options) -> None:
     console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
-    if words and name not in ("call", "config"):
-        raise SetupError(f"{name} takes no argument {quoted(words[0])}.")
+    if line.all_pages and "max_result_bytes" not in line.flags:
+        options = options.model_copy(update={"max_result_bytes": _BYTES_PER_PAGE_OF_ALL})
     async with aclosing(Runtime(options)) as runtime:
-        match name:
+        match line.command:
             case "tools":
                 _tools(console, runtime)
+            case "call" if line.all_pages:
+                await call_for_all_pages(runtime, line.words)
             case "call":
-                await _call(console, runtime, words)
+                await call_once(console, runtime, line.words)
             case "login":
                 await _login(console, runtime)
             case "doctor":
                 await _doctor(console, runtime)
             case "config":
-                _config(runtime, words)
+                _config(runtime, line.words)
 
 
 def _tools(console: Console, runtime: Runtime) -> None:
     tools = runtime.catalog.tools
     width = max(map(len, tools), default=0) + 2
     for served in tools.values():
-        actions = [] if isinstance(served.tool, SingleTool) else served.actions
-        name = Text(served.name.ljust(width) if actions else served.name, "bold")
-        console.print(Text.assemble(name, Text(", ").join(map(_styled, actions))))
-    legend = " A ! marks a destructive action." * runtime.options.allow_write
-    console.print(f"\n{len(tools)} tools, {mode(runtime.catalog)}{legend}", style="dim")
+        if isinstance(served.tool, SingleTool):
+            console.print(served.name, style="bold")
+        else:
+            actions = Text(", ").join(map(_styled, served.actions))
+            console.print(Text.assemble((served.name.ljust(width), "bold"), actions))
+    summary = f"\n{len(tools)} tools, {mode(runtime.catalog)}"
+    if runtime.options.allow_write:
+        summary += " A ! marks a destructive action."
+    console.print(summary, style="dim")
 
 
 def _styled(action: Action) -> Text:
     if action.destructive:
         return Text(f"{action.name}!", "red")
     return Text(action.name, "yellow" if action.write or action.changes else "")
-
-
-async def _call(console: Console, runtime: Runtime, words: Sequence[str]) -> None:
-    usage = "For example: hookdeck-mcp call gateway_events action=list status=FAILED"
-    if not words:
-        raise SetupError(f"call needs a tool. {usage}")
-    # Values stay text: the argument check converts them, as it does for a model's.
-    arguments: dict[str, str] = {}
-    for number, word in enumerate(words[1:], start=1):
-        key, equals, value = word.partition("=")
-        if not equals:
-            raise SetupError(f"Argument {number} after the tool is not key=value. {usage}")
-        if arguments.setdefault(key, value) != value:
-            raise SetupError(
-                f"{quoted(key)} is given twice. Put several values in one, with commas."
-            )
-    if words[0] == "hookdeck_login" and not runtime.options.demo:
-        raise SetupError(
-            "A sign-in outlasts one call. Run hookdeck-mcp login, or doctor to check it."
-        )
-    outcome = await call_at_terminal(runtime, words[0], arguments)
-    if isinstance(outcome, Failure):
-        raise ActionError(outcome.message)
-    text = _json.dumps(outcome.envelope())
-    if console.is_terminal:
-        console.print_json(text)
-    else:
-        sys.stdout.buffer.write(f"{text}\n".encode())
 
 
 async def _login(console: Console, runtime: Runtime) -> None:
@@ -96,17 +75,23 @@ async def _login(console: Console, runtime: Runtime) -> None:
     if problem := login.take_problem():
         raise ActionError(problem)
     credential = runtime.account.credential(Caller())
-    console.print(f"Signed in to {credential.project_id}. Saved in {credential.source}.")
+    if runtime.options.allowed_projects:
+        console.print(f"Signed in. Saved in {credential.source}.")
+    else:
+        console.print(f"Signed in to {credential.project_id}. Saved in {credential.source}.")
     if runtime.options.api_key is not None:
         console.print("HOOKDECK_API_KEY is set, and wins until you unset it.", style="yellow")
 
 
 async def _doctor(console: Console, runtime: Runtime) -> None:
-    checks = [check async for check in examine(runtime)]
-    for check in checks:
+    from hookdeck_mcp._cli.doctor import examine  # It imports cryptography, for an issuer's keys.
+
+    all_passed = True
+    async for check in examine(runtime):
         verdict = ("ok    ", "green") if check.passed else ("FAIL  ", "bold red")
-        console.print(Text.assemble(verdict, (check.subject.ljust(9) + " ", "bold"), check.finding))
-    if not all(check.passed for check in checks):
+        console.print(Text.assemble(verdict, (f"{check.subject:9} ", "bold"), check.finding))
+        all_passed &= check.passed
+    if not all_passed:
         raise ActionError("Some checks failed.")
 
 
@@ -119,9 +104,11 @@ def _config(runtime: Runtime, words: Sequence[str]) -> None:
     client = CLIENTS[words[0].lower()]
     # Only the set-up goes to stdout, so that it can be redirected into a file.
     print(client.where, file=sys.stderr)
-    print(client.render(*launch_command(options)), flush=True)
-    if not options.demo:
-        names = variables_needed(runtime.products, options)
-        login = " hookdeck-mcp login can replace HOOKDECK_API_KEY." * ("HOOKDECK_API_KEY" in names)
-        if names:
-            print(f"Then add {', '.join(names)} {client.variables}.{login}", file=sys.stderr)
+    print(client.render(launch_for(options)), flush=True)
+
+    variables = [] if options.demo else variables_needed(runtime.products, options)
+    if variables:
+        advice = f"Then add {', '.join(variables)} {client.where_variables_go}."
+        if "HOOKDECK_API_KEY" in variables:
+            advice += " hookdeck-mcp login can replace HOOKDECK_API_KEY."
+        print(advice, file=sys.stderr)

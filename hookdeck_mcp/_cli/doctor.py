@@ -5,13 +5,21 @@ from typing import NamedTuple
 
 from hookdeck_mcp._account.caller import Caller
 from hookdeck_mcp._account.credentials import SignedOutError
+from hookdeck_mcp._account.listing import names
+from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._call.outcome import Failure
 from hookdeck_mcp._declare.plugin import OwnHost
-from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._errors import ActionError, SetupError
+from hookdeck_mcp._options import Options
 from hookdeck_mcp._runtime import Runtime
+from hookdeck_mcp._serve.issuer import IssuerError, fetch_keys
+from hookdeck_mcp._serve.setup import check_setup
+from hookdeck_mcp._table.catalog import Entry
 from hookdeck_mcp._table.descriptions import mode
 from hookdeck_mcp._table.product import Product
 from hookdeck_mcp._version import VERSION
+
+_READS_TO_TRY = 3
 
 
 class Check(NamedTuple):
@@ -26,47 +34,96 @@ async def examine(runtime: Runtime) -> AsyncIterator[Check]:
     yield Check("plugins", ", ".join(product.name for product in runtime.products))
     for problem in runtime.problems:
         yield Check("start-up", problem, passed=False)
+    if runtime.options.http:
+        async for check in _http(runtime.options):
+            yield check
 
     for product in runtime.products:
         if isinstance(product.host, OwnHost):
             key = f"the key from {product.host.key_source}" if product.host.key else "no key"
             yield await _probe(runtime, product, f"{product.host.url_source} answers, with {key}")
-    if hosted := [product for product in runtime.products if product.on_hookdeck]:
+    hosted = [product for product in runtime.products if product.on_hookdeck]
+    if runtime.options.caller_keys:
+        yield Check("key", "each caller's own, so there is none to try here")
+    elif hosted:
         async for check in _hookdeck(runtime, hosted):
             yield check
 
 
+async def _http(options: Options) -> AsyncIterator[Check]:
+    try:
+        check_setup(options)
+    except SetupError as error:
+        yield Check("access", str(error), passed=False)
+        return
+    if options.oauth_issuer is None:
+        return
+    try:
+        keys = await fetch_keys(options.oauth_issuer)
+    except IssuerError as error:
+        yield Check("issuer", str(error), passed=False)
+    else:
+        yield Check("issuer", f"{options.oauth_issuer} answers. Signing keys: {len(keys)}")
+        yield Check("audience", f"its tokens must be JWTs for {options.audience}")
+
+
 async def _hookdeck(runtime: Runtime, products: list[Product]) -> AsyncIterator[Check]:
-    call, subject = runtime.begin(Caller()), "key"
+    call = runtime.begin(Caller())
     try:
         credential = runtime.account.credential(call.caller)
-        yield Check(subject, f"from {credential.source}")
-        subject = "project"
-        project = await runtime.account.project(call.caller, call.sender, credential)
     except ActionError as error:
         # Whoever runs a product on their own host may have no Hookdeck account at all.
         if isinstance(error, SignedOutError) and len(products) < len(runtime.products):
-            names = " and ".join(product.name for product in products)
-            yield Check(subject, f"none for Hookdeck, which only the {names} tools need")
+            needing = " and ".join(product.name for product in products)
+            yield Check("key", f"none for Hookdeck, which only the {needing} tools need")
         else:
-            yield Check(subject, str(error), passed=False)
+            yield Check("key", str(error), passed=False)
         return
-    kind = project and project.kind
-    yield Check(subject, f"{project.label}, {project.type}" if project else "unknown to this key")
-    fitting = [p for p in products if not kind or p.plugin.project_type in (None, kind)]
-    for product in fitting if kind and fitting else products[:1]:
+    yield Check("key", f"from {credential.source}")
+
+    try:
+        if runtime.options.allowed_projects:
+            listing = await runtime.account.directory.listing(call.sender, credential)
+            yield Check("allowed", names(listing.projects))
+            for sentence in listing.unusable:
+                yield Check("allowed", sentence, passed=False)
+        project = await runtime.account.project(call.caller, call.sender, credential)
+    except ActionError as error:
+        yield Check("project", str(error), passed=False)
+        return
+    yield Check("project", f"{project.label}, {project.type}" if project else "unknown to this key")
+
+    for product in _products_for(project, products):
         yield await _probe(runtime, product, "the API answers")
 
 
+def _products_for(project: Project | None, products: list[Product]) -> list[Product]:
+    """Those that work on the project. If none is known to, the first, whose answer says more."""
+    if project is None or project.kind is None:
+        return products[:1]
+    fitting = [p for p in products if p.plugin.project_type in (None, project.kind)]
+    return fitting or products[:1]
+
+
 async def _probe(runtime: Runtime, product: Product, success: str) -> Check:
-    """Make the product's first read that needs no argument."""
-    for entry in runtime.catalog.entries.values():
-        action = entry.action
-        needs_arguments = any(shape.required for shape in action.parameters.values())
-        harmless = not (action.write or action.changes or needs_arguments or entry.withheld)
-        if entry.product is product and harmless and not entry.builtin:
-            outcome = await runtime.call(entry.served_as, {"action": action.name}, Caller())
-            if isinstance(outcome, Failure):
-                return Check(product.name, outcome.message, passed=False)
+    """Make a few reads that need no argument. A key or a deployment may lack any one of them."""
+    reads = [entry for entry in runtime.catalog.entries.values() if _can_probe(entry, product)]
+    if not reads:
+        return Check(product.name, "not tried: it offers no read without arguments")
+    # Lists first, as they take one request and an investigation takes many.
+    reads.sort(key=lambda entry: (entry.action.name != "list", entry.label))
+    problems = []
+    for entry in reads[:_READS_TO_TRY]:
+        outcome = await runtime.call(entry.served_as, entry.call({})["arguments"], Caller())
+        if not isinstance(outcome, Failure):
             return Check(product.name, f"{success} ({entry.label})")
-    return Check(product.name, "not tried: it offers no read without arguments")
+        problems.append(outcome.message)
+    return Check(product.name, problems[0], passed=False)
+
+
+def _can_probe(entry: Entry, product: Product) -> bool:
+    if entry.product is not product or entry.builtin or entry.withheld:
+        return False
+    action = entry.action
+    needs_arguments = any(shape.required for shape in action.parameters.values())
+    return not (action.write or action.changes or needs_arguments)

@@ -6,24 +6,14 @@ import subprocess
 import sys
 import tomllib
 
+import httpx
 import pytest
 
-from hookdeck_mcp._cli.main import main
+from hookdeck_mcp._cli.parser import parse
+from hookdeck_mcp._commands import COMMANDS
 from hookdeck_mcp._declare import discovery
+from tests.support.issuer import AUDIENCE, Issuer
 from tests.support.process import COMMAND, over_stdio
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    """Runs the command in this process, and returns its exit code, stdout and stderr."""
-    monkeypatch.setattr("hookdeck_mcp._cli.main._log_to_stderr", lambda: None)
-
-    def run(line):
-        with pytest.raises(SystemExit) as exit:
-            main(shlex.split(line))
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])
@@ -73,27 +63,23 @@ def test_tools_is_plain_in_a_pipe_and_styled_on_a_terminal(run):
     assert b"\x1b[1m" in os.read(ours, 4096)
 
 
-def test_call_prints_the_result_or_exits_with_1(run):
-    code, out, _ = run("call gateway_events action=list status=failed limit=2 --demo")
-    refused = run("call gateway_events action=retry id=evt_0001 --demo")
-
-    assert (code, len(json.loads(out)["data"]["models"])) == (0, 2)
-    assert refused[:2] == (1, "")
-    assert "--allow-write" in refused[2]
-
-
 @pytest.mark.parametrize(
     ("line", "variables", "words"),
     [
         ("gatewya", {}, "Did you mean gateway?"),
         ("call", {}, "needs a tool"),
-        ("call gateway_events list", {}, "is not key=value"),
+        ("call gateway_events list FAILED", {}, "is not key=value"),
         ("config emacs", {}, "claude-code"),
         ("tools --timeout soon", {}, "--timeout is 'soon'"),
         ("tools", {"HOOKDECK_MCP_TIMEOUT": "${TIMEOUT}"}, "HOOKDECK_MCP_TIMEOUT is"),
         ("tools", {"HOOKDECK_MCP_MAX_RESULT_BYTES": "10"}, "HOOKDECK_MCP_MAX_RESULT_BYTES is"),
         ("tools", {"HOOKDECK_MCP_DENY": "*.delete, nothing"}, "'nothing'"),
         ("--port 80", {}, "need --http"),
+        ("--write-claim groups=oncall", {}, "--write-claim need --http"),
+        ("gateway tols", {}, "Did you mean tools?"),
+        ("tools --all", {}, "--all belongs to"),
+        ("tools --allowed-project ' '", {}, "--allowed-project is"),
+        ("tools --wat", {}, "unrecognized arguments: --wat"),
     ],
 )
 def test_a_wrong_set_up_exits_with_2_and_names_the_cause(run, monkeypatch, line, variables, words):
@@ -133,6 +119,47 @@ def test_doctor_asks_no_hookdeck_account_of_a_self_hosted_outpost(run, loopback,
     assert run("doctor")[0] == 0
 
 
+def test_doctor_needs_only_one_read_to_answer(run, loopback, monkeypatch):
+    monkeypatch.setenv("HOOKDECK_API_KEY", "sandbox_project_key_tm_outpost")
+    refused = []
+
+    async def refuse_the_first_read(request):
+        if request.path != "/projects" and not refused:
+            refused.append(request)
+            return httpx.Response(403, json={"code": "INSUFFICIENT_SCOPE"})
+        return None
+
+    loopback.sandbox.intercept = refuse_the_first_read
+
+    assert run("doctor")[0] == 0
+    assert refused
+
+
+def test_doctor_checks_the_issuer_and_the_allowed_projects(run):
+    with Issuer() as issuer:
+        doctor = f"doctor --demo {shlex.join(issuer.flags)}"
+        code, out, _ = run(doctor)
+        assert (code, f"{issuer.url} answers" in out, AUDIENCE in out) == (0, True, True)
+
+        issuer.metadata["issuer"] += "/"
+        code, out, _ = run(doctor)
+        assert (code, "down to a final slash" in out) == (1, True)
+
+    code, out, _ = run("doctor --demo --allowed-project staging --allowed-project stagign")
+    assert (code, "'stagign' allows nothing" in out) == (1, True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_its_own_help(run, command):
+    code, out, _ = run(f"gateway {command} --help")
+
+    assert code == 0
+    assert out.startswith(f"usage: hookdeck-mcp [PRODUCT] {command} ")
+    assert ("--all " in out) == (command == "call")
+    assert "--port" not in out
+    assert f"\n  {command} " in run("--help")[1]
+
+
 def test_config_names_the_variables_of_this_set_up_without_their_values(run, monkeypatch):
     monkeypatch.setenv("HOOKDECK_OUTPOST_URL", "http://127.0.0.1:1")
     monkeypatch.setenv("HOOKDECK_OUTPOST_API_KEY", "the-admin-key")
@@ -155,19 +182,49 @@ def test_login_saves_a_profile_that_wins_over_the_variable_when_named(run, loopb
     assert "tm_stage" in run("call gateway_sources action=list")[1]
 
 
-@pytest.mark.parametrize("client", ["claude-code", "claude-desktop", "cursor", "vscode", "codex"])
-def test_config_prints_a_command_that_starts_the_server(run, client):
-    _, out, _ = run(f"gateway config {client} --demo --deny *.delete --allow-write")
-
+def launch_in(client, printed):
+    """The server's name and command, read from a set-up as its client would."""
     if client == "claude-code":
-        command = shlex.split(out.partition(" -- ")[2])
+        before, _, command = printed.partition(" -- ")
+        return before.removeprefix("claude mcp add --scope user "), shlex.split(command)
+    if client == "opencode":
+        ((name, server),) = json.loads(printed)["mcp"].items()
+        assert server["type"] == "local"
+        return name, server["command"]
+    if client == "codex":
+        ((name, server),) = tomllib.loads(printed)["mcp_servers"].items()
+        assert server["required"] is True
     else:
-        parse, key = (
-            (tomllib.loads, "mcp_servers") if client == "codex" else (json.loads, "mcpServers")
-        )
-        server = parse(out)["servers" if client == "vscode" else key]["hookdeck"]
-        command = [server["command"], *server["args"]]
-    assert command == [COMMAND, "gateway", "--demo", "--allow-write", "--deny", "*.delete"]
+        ((name, server),) = json.loads(printed)[
+            "servers" if client == "vscode" else "mcpServers"
+        ].items()
+    return name, [server["command"], *server["args"]]
+
+
+@pytest.mark.parametrize(
+    "client", ["claude-code", "claude-desktop", "cursor", "vscode", "codex", "gemini", "opencode"]
+)
+def test_config_prints_a_command_that_starts_the_server(run, client):
+    scoped = run(f"gateway config {client} --demo --deny *.delete --allow-write")[1]
+    plain = run(f"config {client} --read-only")[1]
+
+    assert launch_in(client, scoped) == (
+        "hookdeck-gateway",
+        [COMMAND, "gateway", "--demo", "--allow-write", "--deny", "*.delete"],
+    )
+    assert launch_in(client, plain) == ("hookdeck", [COMMAND, "--read-only"])
+
+
+def test_config_keeps_every_option_that_it_is_given(run, home):
+    flags = (
+        "--demo --allow-write --confirm all --deny '*.delete' --deny '*.disable' --split-tools "
+        "--allowed-project 'two words' --allowed-project=-dash --project staging -p work "
+        f"--hookdeck-config {home}/a.toml --timeout 2.5 --max-result-bytes 4000"
+    )
+
+    _, command = launch_in("claude-code", run(f"config claude-code {flags}")[1])
+
+    assert parse(command[1:]).flags == parse(shlex.split(flags)).flags
 
 
 async def test_the_demo_needs_no_account_and_no_network():

@@ -3,7 +3,7 @@
 import pytest
 
 from hookdeck_mcp._cli.gather import gather_options
-from hookdeck_mcp._cli.parser import build_parser
+from hookdeck_mcp._cli.parser import parse
 from hookdeck_mcp._errors import SetupError
 from hookdeck_mcp.testing import connect
 from hookdeck_mcp_gateway import plugin as gateway
@@ -16,9 +16,7 @@ def gather(monkeypatch):
     def gather(line="", **variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        flags = vars(build_parser().parse_args(line.split()))
-        del flags["words"]
-        return gather_options(flags)
+        return gather_options(parse(line.split()).flags)
 
     return gather
 

@@ -30,7 +30,7 @@ plugin = Plugin(
         "overview."
     ),
     tools=[
-        topics,  # First, because `doctor` tries the first read and every deployment has this one.
+        topics,
         tenants,
         destinations,
         destination_types,
