@@ -73,12 +73,12 @@ async def test_a_payload_is_not_taken_for_a_secret(managed):
     [
         ("tenants", {"action": "list", "limit": 250}, "less than or equal to 100"),
         ("tenants", {"action": "get", "id": "a/b c"}, "without slashes"),
-        ("tenants", {"action": "upsert", "id": "acme", "clear": "metadata.x"}, "a key that is set"),
+        ("tenants", {"action": "upsert", "id": "acme", "clear": "metadata.x"}, "is not set"),
         ("publish", {"tenant_id": "acme", "topic": "order.created"}, "data must be given"),
         ("publish", EVENT | {"data": "[1]"}, "must be a JSON object"),
         ("destinations", {"action": "update", "type": "kafka", **ORDERS}, "cannot change"),
         ("destinations", {"action": "update", "metadata": {}, **ORDERS}, "nothing to change"),
-        ("destinations", {"action": "update", "clear": "topics", **ORDERS}, "cannot be cleared"),
+        ("destinations", {"action": "update", "clear": "topics", **ORDERS}, "clear takes only"),
         (
             "destinations",
             {"action": "update", "credentials": {"secret": "[REDACTED]"}, **ORDERS},
@@ -244,3 +244,39 @@ async def test_a_dry_run_shows_the_keys_that_an_update_keeps(managed):
 
     assert preview["changes"] == ["config.exchange"]
     assert preview["after"]["config"] == preview["before"]["config"] | {"exchange": "new"}
+
+
+@pytest.mark.parametrize(
+    "filter",
+    [
+        {"$or": [{"total": 500}]},
+        {"$and": [{"topic": "order.created"}, {"$or": [{"data": {"a": 1}}, {"total": 500}]}]},
+        {"$not": {"total": 500}},
+    ],
+)
+async def test_a_payload_key_outside_data_is_refused_under_an_operator_too(world, managed, filter):
+    assert "under data" in await managed.error(
+        "outpost_destinations", "update", **ORDERS, filter=filter
+    )
+    assert not world.sent
+
+
+@pytest.mark.parametrize(
+    ("type", "config"),
+    [
+        ("aws_s3", {"bucket": "events", "region": "auto"}),
+        ("aws_sqs", {"queue_url": "https://sqs.example.test/1/events"}),
+        ("aws_kinesis", {"stream_name": "events", "region": "eu-west-1"}),
+    ],
+)
+async def test_an_aws_destination_may_have_its_own_endpoint(managed, type, config):
+    created = await managed.data(
+        "outpost_destinations",
+        "create",
+        tenant_id="acme",
+        type=type,
+        config=config | {"endpoint": "https://storage.example.test"},
+        credentials={"key": "AKIAEXAMPLE", "secret": "a-secret-value", "session": "a-session"},
+    )
+
+    assert created["config"]["endpoint"] == "https://storage.example.test"

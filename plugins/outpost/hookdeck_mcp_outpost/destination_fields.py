@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Literal
 
-from hookdeck_mcp import ActionError, Api, Json
+from hookdeck_mcp import Api, Json, RefusalError
 
 Part = Literal["config", "credentials"]
 
@@ -23,6 +23,7 @@ _UNADVERTISED = {
         "rotate_secret",
     ),
     ("webhook", "config"): ("custom_headers",),
+    ("aws_s3", "config"): ("endpoint",),
     ("aws_sqs", "config"): ("endpoint",),
     ("aws_sqs", "credentials"): ("session",),
 }
@@ -33,15 +34,18 @@ _TICKS = {"true": "true", "on": "true", "false": "false", "off": "false"}
 class TypeFields:
     def __init__(self, description: Json) -> None:
         self._type = description["type"]
-        self._fields: dict[str, dict[str, Json]] = {
-            part: {key: {} for key in _UNADVERTISED.get((self._type, part), ())}
-            | {field["key"]: field for field in description.get(name) or ()}
-            for part, name in _FIELD_LISTS.items()
-        }
+        self._fields: dict[str, dict[str, Json]] = {}
+        for part, list_name in _FIELD_LISTS.items():
+            advertised = {field["key"]: field for field in description.get(list_name) or ()}
+            unadvertised = _UNADVERTISED.get((self._type, part), ())
+            self._fields[part] = {key: {} for key in unadvertised} | advertised
 
     @classmethod
     async def of(cls, api: Api, type: str) -> "TypeFields":
         return cls(await api.get(f"/destination-types/{type}"))
+
+    def has(self, part: Part, key: str) -> bool:
+        return key in self._fields[part]
 
     def defaults(self, part: Part) -> Json:
         fields = self._fields[part]
@@ -54,14 +58,14 @@ class TypeFields:
     def _value(self, part: Part, key: str, text: str) -> str:
         fields = self._fields[part]
         if key not in fields:
-            raise ActionError(
-                f"Nothing was changed: {self._type} has no {part} key {key[:80]!r}."
+            raise RefusalError(
+                f"The type {self._type} has no {part} key {key[:80]!r}."
                 f"{self._nearest(key)} Its {part} keys: {', '.join(fields) or 'none'}."
             )
         if fields[key].get("type") != "checkbox":
             return text
         if text.lower() not in _TICKS:
-            raise ActionError(f"{part}.{key} must be true or false.")
+            raise RefusalError(f"{part}.{key} must be true or false.")
         return _TICKS[text.lower()]
 
     def _nearest(self, key: str) -> str:
@@ -77,5 +81,5 @@ def custom_headers(config: Mapping[str, str | None] | None) -> Json:
     except (ValueError, RecursionError):
         headers = None
     if not isinstance(headers, dict):
-        raise ActionError("config.custom_headers must be a JSON object of names and values.")
+        raise RefusalError("config.custom_headers must be a JSON object of names and values.")
     return headers

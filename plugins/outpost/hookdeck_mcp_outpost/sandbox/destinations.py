@@ -1,5 +1,6 @@
 """The routes of destinations. No default is applied, and an unknown key is no error."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from hookdeck_mcp import Json
@@ -34,11 +35,7 @@ def create(store: Store, request: Received, tenant_id: str) -> tuple[int, Json]:
 
 @routes.on(f"PATCH {_ALL}/{{id}}")
 def update(store: Store, request: Received, tenant_id: str, id: str) -> Json:
-    stored = store.destination(tenant_id, id)
-    if request.body.get("type", stored["type"]) != stored["type"]:
-        raise refusal(422, "type cannot be updated")
-    stored |= _patched(store, stored, request.body) | {"updated_at": stamp()}
-    return view(stored)
+    return view(patch(store, store.destination(tenant_id, id), request.body, store.topics))
 
 
 @routes.on(f"DELETE {_ALL}/{{id}}")
@@ -50,13 +47,18 @@ def delete(store: Store, request: Received, tenant_id: str, id: str) -> Json:
 
 @routes.on(f"PUT {_ALL}/{{id}}/{{verb:enable|disable}}")
 def switch(store: Store, request: Received, tenant_id: str, id: str, verb: str) -> Json:
-    stored = store.destination(tenant_id, id)
-    stored["disabled_at"] = (stored["disabled_at"] or stamp()) if verb == "disable" else None
-    return view(stored)
+    return view(set_disabled(store.destination(tenant_id, id), verb == "disable"))
 
 
 def add(store: Store, tenant_id: str, body: Json, at: datetime | None = None) -> Json:
     store.tenant(tenant_id)
+    return insert(store, tenant_id, body, store.topics, at)
+
+
+def insert(
+    store: Store, tenant_id: str, body: Json, topics: Sequence[str], at: datetime | None = None
+) -> Json:
+    """`topics` are those that it may subscribe to."""
     if body.get("type") not in TYPES:
         raise invalid("type is invalid")
     if not body.get("topics"):
@@ -66,18 +68,33 @@ def add(store: Store, tenant_id: str, body: Json, at: datetime | None = None) ->
         raise refusal(400, "destination already exists")
     blank = {"id": id, "tenant_id": tenant_id, "type": body["type"], "disabled_at": None}
     times = {"created_at": stamp(at), "updated_at": stamp(at)}
-    store.destinations[tenant_id, id] = _patched(store, blank | times, body)
+    store.destinations[tenant_id, id] = _patched(store, blank | times, body, topics)
     return store.destinations[tenant_id, id]
 
 
-def _patched(store: Store, stored: Json, body: Json) -> Json:
+def patch(store: Store, stored: Json, body: Json, topics: Sequence[str]) -> Json:
+    if body.get("type", stored["type"]) != stored["type"]:
+        raise refusal(422, "type cannot be updated")
+    stored |= _patched(store, stored, body, topics) | {"updated_at": stamp()}
+    return stored
+
+
+def set_disabled(stored: Json, disabled: bool) -> Json:
+    if not disabled:
+        stored["disabled_at"] = None
+    elif not stored["disabled_at"]:
+        stored["disabled_at"] = stamp()
+    return stored
+
+
+def _patched(store: Store, stored: Json, body: Json, topics: Sequence[str]) -> Json:
     edited = stored | {key: body[key] for key in ("topics", "filter") if key in body}
     edited["topics"] = as_list(edited["topics"])
-    if store.topics and edited["topics"] != ["*"] and set(edited["topics"]) - set(store.topics):
+    if topics and edited["topics"] != ["*"] and set(edited["topics"]) - set(topics):
         raise refusal(422, "validation failed: invalid topics")
     for name in _MERGED:
-        patch = body.get(name, {})
-        merged = {} if patch is None else stored.get(name, {}) | patch
+        changes = body.get(name, {})
+        merged = {} if changes is None else stored.get(name, {}) | changes
         edited[name] = {key: value for key, value in merged.items() if value is not None}
 
     described = TYPES[edited["type"]]
@@ -98,10 +115,13 @@ def _patched(store: Store, stored: Json, body: Json) -> Json:
 def _signing(store: Store, credentials: Json, body: Json) -> Json:
     kept = {key: value for key, value in credentials.items() if key in _SIGNING}
     new = {"secret": store.new_id("whsec_demo_signing_secret")}
-    if not credentials.get("rotate_secret"):
-        return new | kept
-    ends = body["credentials"].get("previous_secret_invalid_at")
-    return new | {
-        "previous_secret": kept["secret"],
-        "previous_secret_invalid_at": ends or stamp(datetime.now(UTC) + timedelta(days=1)),
-    }
+    tomorrow = stamp(datetime.now(UTC) + timedelta(days=1))
+    if credentials.get("rotate_secret"):
+        ends = body["credentials"].get("previous_secret_invalid_at")
+        return new | {
+            "previous_secret": kept["secret"],
+            "previous_secret_invalid_at": ends or tomorrow,
+        }
+    if "previous_secret" in kept:
+        kept.setdefault("previous_secret_invalid_at", tomorrow)
+    return new | kept

@@ -2,7 +2,21 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from hookdeck_mcp import ActionError, Api, Arg, Json, Setup, Tool
+from hookdeck_mcp import (
+    ActionError,
+    Api,
+    ApiError,
+    Arg,
+    Change,
+    Json,
+    RefusalError,
+    Setup,
+    Target,
+    Tool,
+    Undo,
+    Write,
+    given,
+)
 from hookdeck_mcp_outpost.arguments import Strings
 
 
@@ -18,6 +32,8 @@ config = Tool(
     unavailable=_unavailable,
 )
 
+_DOMAIN = "/config/custom_domain"
+
 Key = Annotated[str, AfterValidator(lambda key: key.strip().upper()), Arg(target=True)]
 
 
@@ -30,7 +46,7 @@ async def get(api: Api, key: Annotated[Key, Arg(example="TOPICS")] | None = None
     return {key: settings[key]} if key else settings
 
 
-# Destructive: it takes effect for every tenant, and the old value is gone.
+# Destructive, because it takes effect for every tenant.
 @config.action(write=True, destructive=True, example={"values": {"MAX_RETRY_LIMIT": "5"}})
 async def set_(
     api: Api,
@@ -41,32 +57,73 @@ async def set_(
     | None = None,
     unset: Annotated[list[Key], Arg("Back to their defaults.", example=["RETRY_SCHEDULE"])]
     | None = None,
-) -> Json:
+) -> Change:
     """Change the named settings, for every tenant."""
-    changes: Json = {key.upper(): v for key, v in (values or {}).items() if v is not None}
+    changes: Json = {key.upper(): value for key, value in given(**values or {}).items()}
     if not (changes or unset) or changes.keys() & (unset or ()):
-        raise ActionError("Name at least one setting, each in values or in unset but not in both.")
+        raise RefusalError("Name at least one setting, each in values or in unset but not in both.")
     changes |= dict.fromkeys(unset or ())
-    settings = await api.patch("/config", changes)
-    api.note("The change reaches the deployment after a delay. See outpost_status get.")
-    return {key: settings.get(key) for key in changes}
+    stored = await api.read_for_edit("/config")
+
+    def changed(settings: Json) -> Json:
+        api.note("The change reaches the deployment after a delay. See outpost_status get.")
+        return {key: settings.get(key) for key in changes}
+
+    return Change(
+        Target("settings", "config", ", ".join(changes)),
+        Write("PATCH", "/config", changes),
+        before=stored,
+        undo=Undo("config.set", _restoring(api, stored, changes)),
+        result=changed,
+        audit={"settings": ",".join(changes)},
+    )
 
 
 @config.action(write=False)
 async def custom_domain_get(api: Api) -> Any:
     """Get the portal's domain, and the DNS records that verify it."""
-    return await api.get("/config/custom_domain")
+    return await api.get(_DOMAIN)
 
 
 @config.action(write=True)
 async def custom_domain_set(
     api: Api, hostname: Annotated[str, Arg(target=True, example="portal.example.test")]
-) -> Any:
+) -> Change:
     """Serve the portal on a domain of your own."""
-    return await api.post("/config/custom_domain", {"hostname": hostname.strip()})
+    return await _domain_change(api, Write("POST", _DOMAIN, {"hostname": hostname.strip()}))
 
 
 @config.action(write=True, destructive=True)
-async def custom_domain_delete(api: Api) -> Any:
+async def custom_domain_delete(api: Api) -> Change:
     """Remove the domain, which breaks the portal's links."""
-    return await api.delete("/config/custom_domain")
+    return await _domain_change(api, Write("DELETE", _DOMAIN))
+
+
+def _restoring(api: Api, stored: Json, changes: Json) -> Json:
+    """The arguments of `set` that put these settings back."""
+    differing = [key for key, value in changes.items() if stored.get(key) != value]
+    values, unset = {}, []
+    for key in differing or changes:
+        old = stored.get(key)
+        # An empty secret cannot be written, and is one that is not set.
+        is_secret = api.masked({key: "value"}) != {key: "value"}
+        if old is None or (is_secret and not old):
+            unset.append(key)
+        else:
+            values[key] = old
+    return given(values=values or None, unset=unset or None)
+
+
+async def _domain_change(api: Api, write: Write) -> Change:
+    try:
+        stored = await api.read_for_edit(_DOMAIN) or {}
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        stored = {}
+    hostname = stored.get("hostname")
+    undo = Undo("config.custom_domain_delete", {})
+    if hostname:
+        note = "After the undo, the domain may have to be verified again."
+        undo = Undo("config.custom_domain_set", {"hostname": hostname}, note)
+    return Change(Target("portal domain", hostname), write, before=stored or None, undo=undo)

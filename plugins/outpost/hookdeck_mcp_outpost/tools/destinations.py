@@ -1,16 +1,20 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Unpack
 
 from hookdeck_mcp import (
-    ActionError,
     Api,
     Arg,
+    Change,
     Cursor,
-    Impact,
+    Irreversible,
     Json,
     Limit,
+    RefusalError,
+    Target,
     Time,
     Tool,
+    Write,
     given,
     paginate,
     timestamp,
@@ -23,22 +27,15 @@ from hookdeck_mcp_outpost.arguments import (
     Topics,
     destination_path,
 )
-from hookdeck_mcp_outpost.destination_fields import TypeFields
-from hookdeck_mcp_outpost.destination_patch import MERGED, Fields, note_doubts, patch_for
+from hookdeck_mcp_outpost.destination_changes import OLD_CREDENTIALS_STAY, Destinations
+from hookdeck_mcp_outpost.destination_patch import Fields
 
 OwnId = Annotated[DestinationId, Arg(aliases=("destination_id",))]
 _SIGNING = ("secret", "previous_secret", "previous_secret_invalid_at")
-_MOMENT = timedelta(seconds=50)
+# "now" is a little in the past by the time that it is checked.
+_STILL_NOW = timedelta(seconds=50)
 
-
-async def _impact(api: Api, arguments: Json) -> Impact:
-    destination = await api.get(destination_path(arguments["tenant_id"], arguments["id"]))
-    return Impact(destination, {"topics": destination["topics"]}, MERGED)
-
-
-destinations = Tool(
-    "destinations", "Where one tenant's events go: a webhook, a queue or a bucket.", impact=_impact
-)
+destinations = Tool("destinations", "Where one tenant's events go: a webhook, a queue or a bucket.")
 
 
 @destinations.action(write=False)
@@ -71,16 +68,19 @@ async def create(
     type: DestinationType,
     id: Annotated[OwnId, Arg("Optional; makes a repeat safe.", example="des_new")] | None = None,
     **fields: Unpack[Fields],
-) -> Any:
+) -> Change:
     """Subscribe an existing tenant to topics. The type's defaults are filled in."""
-    note_doubts(api, fields)
-    known = await TypeFields.of(api, type)
-    body: Json = given(id=id, type=type, topics=["*"]) | dict(fields)
-    for part in ("config", "credentials"):
-        body[part] = known.defaults(part) | known.checked(part, body.get(part))
-    for name in body.keys() & {"metadata", "delivery_metadata"}:
-        body[name] = given(**body[name])
-    return await api.post(f"/tenants/{tenant_id}/destinations", body)
+    # A tenant's delete can be undone only while it has no destination.
+    await api.take_turn(f"/tenants/{tenant_id}")
+    change = await Destinations.of_tenant(api, tenant_id).create(type, id, fields)
+
+    async def others() -> Json:
+        rows = await api.get(f"/tenants/{tenant_id}/destinations")
+        if id in (row["id"] for row in rows):
+            raise RefusalError("The tenant already has a destination with this id.")
+        return {"other_destinations": len(rows)}
+
+    return replace(change, dependents=others)
 
 
 @destinations.action(write=True, example={"topics": ["order.shipped"]})
@@ -95,41 +95,31 @@ async def update(
     ]
     | None = None,
     **fields: Unpack[Fields],
-) -> Any:
+) -> Change:
     """Change only what is named.
 
     Keys of config, credentials and metadata that are not named stay, and so do other custom
     headers. To remove one header, clear config.custom_headers.NAME.
     """
-    path = destination_path(tenant_id, id)
-    stored = await api.get(path)
-    if type not in (None, stored["type"]):
-        raise ActionError(
-            f"Nothing was changed: its type is {stored['type']}, and a type cannot change. Create "
-            "another destination."
-        )
-    destination = await api.patch(path, await patch_for(api, stored, fields, clear or []))
-    if destination.get("disabled_at"):
-        api.note("It is still disabled, and gets nothing until outpost_destinations enable.")
-    return destination
+    return await Destinations.of_tenant(api, tenant_id).update(id, type, fields, clear or [])
 
 
 @destinations.action(write=True, destructive=True)
-async def delete(api: Api, tenant_id: TenantId, id: OwnId) -> Any:
+async def delete(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Delete it for good."""
-    return await api.delete(destination_path(tenant_id, id))
+    return await Destinations.of_tenant(api, tenant_id).delete(id)
 
 
 @destinations.action(write=True)
-async def enable(api: Api, tenant_id: TenantId, id: OwnId) -> Any:
+async def enable(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Deliver new events to it again. Those that it missed are not sent."""
-    return await _switch(api, destination_path(tenant_id, id), "enable")
+    return await Destinations.of_tenant(api, tenant_id).switch(id, "enable")
 
 
 @destinations.action(write=True)
-async def disable(api: Api, tenant_id: TenantId, id: OwnId) -> Any:
+async def disable(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Stop delivering to it. Events are not held for it."""
-    return await _switch(api, destination_path(tenant_id, id), "disable")
+    return await Destinations.of_tenant(api, tenant_id).switch(id, "disable")
 
 
 # Gated although it is a GET: whoever holds the secret can forge this customer's webhooks.
@@ -148,32 +138,35 @@ async def rotate_secret(
         Time, Arg("When the old one ends, such as +1h. Default +24h.", example="+1h")
     ]
     | None = None,
-) -> Json:
+) -> Change:
     """Make and show a new signing secret. The old one signs too, for a while."""
-    if previous_secret_invalid_at and previous_secret_invalid_at < datetime.now(UTC) - _MOMENT:
-        raise ActionError(
-            "Nothing was changed: previous_secret_invalid_at is in the past, which would leave the "
-            "customer no time to switch. Write +1h for an hour from now, or now to end it at once."
+    if previous_secret_invalid_at and previous_secret_invalid_at < datetime.now(UTC) - _STILL_NOW:
+        raise RefusalError(
+            "previous_secret_invalid_at is in the past, which would leave the customer no time to "
+            "switch. Write +1h for an hour from now, or now to end it at once."
         )
     path = destination_path(tenant_id, id)
+    await api.take_turn(path)
     await _webhook(api, path)
+    api.note(OLD_CREDENTIALS_STAY)
     # No stored credential goes back: an old expiry would end the new grace period at once.
-    ends = previous_secret_invalid_at and timestamp(previous_secret_invalid_at)
-    credentials = given(rotate_secret=True, previous_secret_invalid_at=ends)
-    return _signing(await api.patch(path, {"type": "webhook", "credentials": credentials}))
-
-
-async def _switch(api: Api, path: str, verb: str) -> Any:
-    destination = await api.put(f"{path}/{verb}")
-    if bool(destination.get("disabled_at")) != (verb == "disable"):
-        api.note(f"The API accepted {verb}, but disabled_at shows that it has not taken effect.")
-    return destination
+    credentials: Json = {"rotate_secret": True}
+    if previous_secret_invalid_at:
+        credentials["previous_secret_invalid_at"] = timestamp(previous_secret_invalid_at)
+    # No `before`: this action's answers are not masked, and a preview needs no secret.
+    return Change(
+        Target("destination", id, "webhook"),
+        Write("PATCH", path, {"type": "webhook", "credentials": credentials}),
+        undo=Irreversible("The signing secret was replaced."),
+        summary="Make a new signing secret, and keep the present one as the previous secret.",
+        result=_signing,
+    )
 
 
 async def _webhook(api: Api, path: str) -> Json:
     destination: Json = await api.get(path)
     if destination["type"] != "webhook":
-        raise ActionError(f"Only a webhook has a signing secret. This is {destination['type']}.")
+        raise RefusalError(f"Only a webhook has a signing secret. This is {destination['type']}.")
     return destination
 
 

@@ -2,32 +2,13 @@ from typing import Annotated, Any, Literal, Unpack
 
 from pydantic import Field
 
-from hookdeck_mcp import ActionError, Api, ApiError, Arg, Ids, Impact, Json, Limit, Paging, Tool
+from hookdeck_mcp import Api, Arg, Change, Ids, Limit, Paging, Tool
+from hookdeck_mcp_outpost import tenant_changes
 from hookdeck_mcp_outpost.arguments import Direction, Strings, TenantId
 
 OwnId = Annotated[TenantId, Arg(aliases=("tenant_id",))]
 
-
-async def _stored(api: Api, id: str) -> Json | None:
-    try:
-        tenant: Json = await api.get(f"/tenants/{id}")
-    except ApiError as error:
-        # Any other 404, such as a proxy's, does not show that there is no metadata to keep.
-        if error.status == 404 and "tenant" in error.detail.lower():
-            return None
-        raise
-    return tenant
-
-
-async def _impact(api: Api, arguments: Json) -> Impact:
-    tenant = await _stored(api, arguments["id"])
-    if tenant is None:
-        return Impact(None)
-    rows = await api.get(f"/tenants/{arguments['id']}/destinations")
-    return Impact(tenant, {"destinations": [{"id": r["id"], "type": r["type"]} for r in rows]})
-
-
-tenants = Tool("tenants", "A tenant is one of your customers, under your own id.", impact=_impact)
+tenants = Tool("tenants", "A tenant is one of your customers, under your own id.")
 
 
 @tenants.action(write=False)
@@ -55,23 +36,15 @@ async def upsert(
     metadata: Annotated[Strings, "Merged into what is stored."] | None = None,
     clear: Annotated[list[str], Arg("To remove: metadata or metadata.KEY.", example=["metadata"])]
     | None = None,
-) -> Any:
+) -> Change:
     """Create it, or change only the metadata that is named."""
-    # The API replaces the metadata, and erases it when none is sent.
-    kept = dict((await _stored(api, id) or {}).get("metadata") or {})
-    for path in sorted(set(clear or ()), reverse=True):
-        if path == "metadata":
-            kept.clear()
-        elif not path.startswith("metadata.") or kept.pop(path[len("metadata.") :], None) is None:
-            raise ActionError("clear takes metadata, or metadata.KEY for a key that is set.")
-    merged = {key: value for key, value in (kept | (metadata or {})).items() if value is not None}
-    return await api.put(f"/tenants/{id}", {"metadata": merged})
+    return await tenant_changes.upsert(api, id, metadata or {}, clear or [])
 
 
 @tenants.action(write=True, destructive=True)
-async def delete(api: Api, id: OwnId) -> Any:
+async def delete(api: Api, id: OwnId) -> Change:
     """Delete it and all its destinations. Its event history stays."""
-    return await api.delete(f"/tenants/{id}")
+    return await tenant_changes.delete(api, id)
 
 
 # Gated although it is a GET: whoever holds the token can redirect this tenant's deliveries.
