@@ -5,12 +5,13 @@ import os
 import sys
 import tempfile
 
-from benchmarks import http, scaling, stdio
+from benchmarks import fair_share, http, scaling, stdio
 
 PARTS = {
     "stdio": stdio.measure,
     "http": http.throughput,
     "http-memory": http.memory,
+    "fair-share": fair_share.measure,
     "scaling": scaling.measure,
 }
 

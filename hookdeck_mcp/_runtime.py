@@ -90,12 +90,13 @@ class Runtime:
         return self._read_only_catalogs[reason]
 
     def begin(self, caller: Caller, answer: Answer | None = None) -> Call:
+        deadline = anyio.current_time() + self.options.timeout
         return Call(
             caller=caller,
             options=self.options,
             catalog=self.catalog_for(caller),
             account=self.account,
-            sender=Sender(self._transport, anyio.current_time() + self.options.timeout),
+            sender=Sender(self._transport, deadline, caller.share_id),
             turns=Turns(self._record_locks),
             problems=self.problems,
             answer=answer,
