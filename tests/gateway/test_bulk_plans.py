@@ -199,20 +199,30 @@ async def test_new_events_are_not_suggested_for_a_destination_that_still_fails(s
     assert planned["then"]["arguments"]["action"] == "start"
 
 
-async def test_a_plan_points_to_the_job_that_is_already_running(stage):
+@pytest.mark.parametrize(
+    ("query", "overlaps"),
+    [
+        (CRM_FAILED | {"created_after": "2h"}, True),
+        (CRM_FAILED | {"response_status": 503}, True),
+        ({"status": "FAILED"}, True),
+        (CRM_FAILED | {"created_after": "4m"}, False),
+        ({"connection_id": "erp", "status": "FAILED"}, False),
+        ({"destination_id": "erp", "status": "FAILED"}, False),
+    ],
+)
+async def test_a_plan_points_to_a_running_job_for_the_same_records(stage, query, overlaps):
     stage.store.batch_size = 1
-    stage.connect("crm")
-    stage.connect("erp")
-    stage.fail("crm", 60, until=1, status=503)
-    stage.fail("erp", 60, until=1, status=503)
+    for name in ("crm", "erp"):
+        stage.connect(name)
+        stage.fail(name, 60, until=1, status=503)
     stage.send_each_minute(11)
-    job = await follow(stage.agent, (await plan(stage))[0]["next"])
+    running, _ = await plan(stage, query=CRM_FAILED | {"created_before": "5m"})
+    job = await follow(stage.agent, running["next"])
 
-    same, _ = await plan(stage, query=CRM_FAILED | {"created_after": "2h"})
-    other, _ = await plan(stage, query={"connection_id": "erp", "status": "FAILED"})
+    planned, _ = await plan(stage, query=query)
 
-    assert (same["running_job_id"], same["next"]) == (job["id"], job["next"])
-    assert other["next"]["arguments"]["action"] == "start"
+    assert (planned["next"] == job["next"]) == overlaps
+    assert planned.get("running_job_id") == (job["id"] if overlaps else None)
 
 
 async def test_a_finished_job_tells_what_was_delivered_and_what_failed_again(stage):

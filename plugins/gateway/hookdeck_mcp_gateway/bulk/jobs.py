@@ -9,8 +9,6 @@ from hookdeck_mcp_gateway.bulk.operations import OPERATIONS
 from hookdeck_mcp_gateway.bulk.scope import Scope
 
 _RECENT_JOBS = 20
-# A plan adds these to what it was asked, so they do not tell one job's records from another's.
-_ADDED_BY_PLANS = ("attempts", "last_attempt_at", "created_at", "id", "destination_id")
 
 
 def has_ended(job: Json) -> bool:
@@ -40,11 +38,17 @@ async def running_job(api: Api, scope: Scope) -> Json | None:
 
 
 def _overlap(ours: Json, theirs: Json) -> bool:
-    """Whether the running job's query is ours, or ours as a plan may have narrowed it."""
-    shared = ours.keys() & theirs.keys()
-    if not shared or ours.keys() - shared - set(_ADDED_BY_PLANS):
+    """Whether one query narrows the other. Of unrelated filters, nothing can be told."""
+    our_names, their_names = _selecting_filters(ours), _selecting_filters(theirs)
+    if not theirs or not (our_names <= their_names or their_names <= our_names):
         return False
+    shared = ours.keys() & theirs.keys()
     return all(_values_overlap(name, ours[name], theirs[name]) for name in shared)
+
+
+def _selecting_filters(query: Json) -> set[str]:
+    """Less those on times and attempts, which a plan adds to leave out what has a retry due."""
+    return {name for name in query if name != "attempts" and not name.endswith("_at")}
 
 
 def _values_overlap(name: str, ours: Any, theirs: Any) -> bool:
