@@ -184,3 +184,14 @@ async def test_a_dry_run_of_a_replay_names_its_connections(writer, tool, argumen
     preview = await writer.data(f"gateway_{tool}", "replay", **arguments, dry_run=True)
 
     assert sorted(row["id"] for row in preview["dependents"]["connections"]) == receivers
+
+
+async def test_a_target_of_fillers_alone_is_no_target_and_a_partial_one_is_refused(reader):
+    blank = {"source_id": "", "connection_ids": []}
+    replay = {"operation": "requests_replay", "query": {"created_after": "1h"}}
+
+    await reader.data("gateway_bulk", "plan", operation="events_retry", query=FAILED, target=blank)
+
+    assert "connection_ids is empty" in await reader.error(
+        "gateway_bulk", "plan", **replay, target=blank | {"source_id": "shopify"}
+    )

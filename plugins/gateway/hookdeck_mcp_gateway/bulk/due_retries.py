@@ -20,13 +20,16 @@ async def count_due(api: Api, scope: Scope) -> int:
     return await scope.narrowed(**retry_due()).count(api)
 
 
-async def count_due_in_any_status(api: Api, scope: Scope) -> int:
-    """How many events that pass the scope's other filters await a retry."""
-    between_attempts = scope.narrowed(status=_STATUSES_BETWEEN_ATTEMPTS)
+async def count_awaiting_retry(api: Api, scope: Scope) -> int:
+    """As `count_due`, without the events that a delay rule holds before their first attempt."""
     if "attempts" not in scope.filters:
-        # A delay rule schedules an event too, but before its first attempt.
-        between_attempts = between_attempts.narrowed(attempts={"gte": 1})
-    return await count_due(api, between_attempts)
+        scope = scope.narrowed(attempts={"gte": 1})
+    return await count_due(api, scope)
+
+
+def in_either_status(scope: Scope) -> Scope:
+    """The scope with both statuses that an event may have between attempts, in place of its own."""
+    return scope.narrowed(status=_STATUSES_BETWEEN_ATTEMPTS)
 
 
 async def leave_out_due(api: Api, draft: Draft) -> None:
@@ -42,7 +45,7 @@ async def leave_out_due(api: Api, draft: Draft) -> None:
         )
         return
     due_in_scope = await count_due(api, asked)
-    due = max(due_in_scope, await count_due_in_any_status(api, asked))
+    due = max(due_in_scope, await count_awaiting_retry(api, in_either_status(asked)))
     if not due:
         return
     draft.facts["retry_due"] = due

@@ -78,8 +78,8 @@ async def _count_retries_left_armed(api: Api, draft: Draft) -> None:
     statuses = draft.scope.filters.get("status", [])
     if ("FAILED" in statuses) == ("SCHEDULED" in statuses):
         return
-    due = await due_retries.count_due_in_any_status(api, draft.scope)
-    covered = await due_retries.count_due(api, draft.scope.narrowed(attempts={"gte": 1}))
+    due = await due_retries.count_awaiting_retry(api, due_retries.in_either_status(draft.scope))
+    covered = await due_retries.count_awaiting_retry(api, draft.scope)
     if due > covered:
         draft.facts["retry_due"] = due - covered
         api.note(

@@ -13,6 +13,7 @@ MAX_IDS = 100
 """How many ids one query may name. They have to fit in the URL that counts them."""
 
 _MAX_PAGES_COUNTED = 4
+_TARGET_FIELDS = ("source_id", "connection_ids")
 _MILLISECOND = timedelta(milliseconds=1)
 # The API's comparisons, each with our filter's suffix and the step that makes it inclusive.
 _TIME_BOUNDS = {
@@ -99,10 +100,10 @@ class Scope:
         )
 
 
-async def checked_scope(
-    api: Api, operation: str, query: Json, target: ReplayTarget | None
-) -> Scope:
+async def checked_scope(api: Api, operation: str, query: Json, target: Json | None) -> Scope:
     """The API ignores a filter that it does not know, which would widen the job."""
+    if target and all(name in _TARGET_FIELDS and not value for name, value in target.items()):
+        target = None  # Some models fill in every argument.
     if target and query.get("target"):
         raise RefusalError("target is given twice, also inside query. Give it once.")
     query, shifts = _with_our_time_filters(query)

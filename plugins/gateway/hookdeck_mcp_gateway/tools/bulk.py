@@ -18,13 +18,18 @@ from hookdeck_mcp import (
 )
 from hookdeck_mcp_gateway.arguments import PageSize, RecordId
 from hookdeck_mcp_gateway.bulk.jobs import has_ended
-from hookdeck_mcp_gateway.bulk.operations import OPERATIONS, OperationName, ReplayTarget
+from hookdeck_mcp_gateway.bulk.operations import OPERATIONS, OperationName
 from hookdeck_mcp_gateway.bulk.outcome import outcome_of
 from hookdeck_mcp_gateway.bulk.plan import plan_job
 from hookdeck_mcp_gateway.bulk.scope import checked_scope
 from hookdeck_mcp_gateway.bulk.start import start_job
 
-bulk = Tool("bulk", "Background jobs that act on every event or request that matches a query.")
+bulk = Tool(
+    "bulk",
+    "Background jobs on every event or request that matches a query. events_retry redelivers; "
+    "requests_retry and ignored_events_retry rerun what was rejected or ignored; requests_replay "
+    "ingests anew, for a target.",
+)
 
 POLL_SECONDS = 1.0
 
@@ -38,11 +43,10 @@ Query = Annotated[
     ),
 ]
 TargetOfReplay = Annotated[
-    ReplayTarget,
+    Json,
     Arg(
         "Where a replay goes: {source_id} or {connection_ids}.",
         example={"source_id": "shopify"},
-        refuse_fillers=True,
     ),
 ]
 
