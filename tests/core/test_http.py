@@ -14,6 +14,8 @@ OPERATOR = {"HOOKDECK_API_KEY": ORGANIZATION_KEY, "HOOKDECK_PROJECT": "productio
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 LIST = tool_call(1, "gateway_sources", action="list")
 TOKEN = "team-token-5d41"
+# Left to choose, a client that waits ten seconds for a busy server falls back to the handshake.
+SESSIONLESS = "2026-07-28"
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ async def test_a_project_choice_holds_for_one_issued_session_only(loopback, http
         http_server(**OPERATOR) as server,
         server.agent(mode="legacy") as first,
         server.agent(mode="legacy") as second,
-        server.agent() as sessionless,
+        server.agent(mode=SESSIONLESS) as sessionless,
         server.agent(headers={"X-Hookdeck-Project": "console"}) as by_header,
     ):
         await first.data("hookdeck_projects", "use", project_id="staging")
@@ -51,7 +53,7 @@ async def test_a_project_choice_holds_for_one_issued_session_only(loopback, http
         session = await open_session(http, server.url)
         use = tool_call(1, "hookdeck_projects", action="use", project_id="staging")
         await http.post(server.url, json=use, headers=session)
-        async with server.agent(headers=session) as borrower:
+        async with server.agent(mode=SESSIONLESS, headers=session) as borrower:
             assert await project_of(borrower) == "tm_prod"
 
 
