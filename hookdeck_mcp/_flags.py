@@ -1,7 +1,7 @@
-"""How a field of a settings model declares its command-line flag."""
+"""How a field of a settings model declares its command-line flag, and the variable behind it."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -30,11 +30,32 @@ class Flag:
         return self.usage.partition(" ")[2]
 
 
+@dataclass(frozen=True)
+class Variable:
+    """Marks a field as read from a variable: `Annotated[int, Variable("HOOKDECK_MCP_ROWS")]`."""
+
+    name: str
+    _: KW_ONLY
+    secret: bool = False
+
+
+Mark = TypeVar("Mark", Flag, Variable)
+
+
 def flags_of(model: type[BaseModel]) -> dict[str, Flag]:
     """The flag of each field that has one, in the order of declaration."""
+    return _marks(model, Flag)
+
+
+def variables_of(model: type[BaseModel]) -> dict[str, Variable]:
+    """The variable of each field that has one."""
+    return _marks(model, Variable)
+
+
+def _marks(model: type[BaseModel], kind: type[Mark]) -> dict[str, Mark]:
     return {
         name: mark
         for name, field in model.model_fields.items()
         for mark in field.metadata
-        if isinstance(mark, Flag)
+        if isinstance(mark, kind)
     }

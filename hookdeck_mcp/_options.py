@@ -12,12 +12,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
-from hookdeck_mcp._flags import Flag
-from hookdeck_mcp._variables import (
-    Settings,
-    Variable,
-    is_unexpanded,
-)
+from hookdeck_mcp._flags import Flag, Variable
+from hookdeck_mcp._variables import Settings, is_unexpanded
 
 MIN_STATE_KEY_BYTES = 32
 

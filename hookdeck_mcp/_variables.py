@@ -1,11 +1,10 @@
 """Reads settings from environment variables, as people and clients really write them."""
 
 import re
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
 from pydantic import ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hookdeck_mcp._errors import SetupError
 
@@ -43,44 +42,6 @@ class Settings(BaseSettings):
             name: value.strip() if isinstance(value, str) else value
             for name, value in values.items()
         }
-
-
-@dataclass(frozen=True)
-class Variable:
-    """Marks a field as read from a variable: `Annotated[int, Variable("HOOKDECK_MCP_ROWS")]`."""
-
-    name: str
-    _: KW_ONLY
-    secret: bool = False
-
-
-def variables_of(settings: type[BaseSettings]) -> dict[str, Variable]:
-    """The variable of each field that has one."""
-    return {
-        name: mark
-        for name, field in settings.model_fields.items()
-        for mark in field.metadata
-        if isinstance(mark, Variable)
-    }
-
-
-class DeclaredVariables(EnvSettingsSource):
-    """Reads only the fields that are marked with a `Variable`, as text.
-
-    A prefix would give every field a variable, and Kubernetes sets HOOKDECK_MCP_PORT by itself.
-    """
-
-    def __init__(self, settings: type[BaseSettings]) -> None:
-        super().__init__(settings, env_ignore_empty=False)
-
-    def __call__(self) -> dict[str, Any]:
-        values = {}
-        for field, variable in variables_of(self.settings_cls).items():
-            text = self.env_vars.get(variable.name.lower())
-            # An empty secret is kept, so that it is reported and not taken for an absent one.
-            if text is not None and (text.strip() or variable.secret):
-                values[field] = text.strip()
-        return values
 
 
 SettingsT = TypeVar("SettingsT", bound=BaseSettings)

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 from hookdeck_mcp._cli.parser import build_parser
+from hookdeck_mcp._flags import variables_of
 from hookdeck_mcp._options import Options
-from hookdeck_mcp._variables import variables_of
 from hookdeck_mcp_outpost import OutpostSettings
 from tests.support.references import ROOT
 

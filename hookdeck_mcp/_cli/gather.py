@@ -5,16 +5,17 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from hookdeck_mcp._errors import SetupError, quoted
-from hookdeck_mcp._flags import flags_of
+from hookdeck_mcp._flags import flags_of, variables_of
 from hookdeck_mcp._options import Options
-from hookdeck_mcp._variables import DeclaredVariables, parse_switch, variables_of
+from hookdeck_mcp._variables import parse_switch
 
 
 def gather_options(flags: Mapping[str, Any]) -> Options:
     """`flags` holds only those that were given, by field. A flag wins over its variable."""
-    variables = DeclaredVariables(Options)()
+    variables = _DeclaredVariables(Options)()
     values = {**variables, **flags}
 
     if "profile" in flags or "config_file" in flags:
@@ -36,6 +37,25 @@ def gather_options(flags: Mapping[str, Any]) -> Options:
         return Options(**values)
     except ValidationError as error:
         raise SetupError(_describe(error.errors()[0], flags)) from None
+
+
+class _DeclaredVariables(EnvSettingsSource):
+    """Reads only the fields that are marked with a `Variable`, as text.
+
+    A prefix would give every field a variable, and Kubernetes sets HOOKDECK_MCP_PORT by itself.
+    """
+
+    def __init__(self, settings: type[BaseSettings]) -> None:
+        super().__init__(settings, env_ignore_empty=False)
+
+    def __call__(self) -> dict[str, Any]:
+        values = {}
+        for field, variable in variables_of(self.settings_cls).items():
+            text = self.env_vars.get(variable.name.lower())
+            # An empty secret is kept, so that it is reported and not taken for an absent one.
+            if text is not None and (text.strip() or variable.secret):
+                values[field] = text.strip()
+        return values
 
 
 def _describe(problem: ErrorDetails, flags: Mapping[str, Any]) -> str:

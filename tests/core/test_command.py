@@ -227,6 +227,15 @@ def test_config_keeps_every_option_that_it_is_given(run, home):
     assert parse(command[1:]).flags == parse(shlex.split(flags)).flags
 
 
+async def test_the_first_line_of_the_instructions_says_what_the_server_is_for(world):
+    both, scoped = await world.agent(), await world.agent(product="outpost")
+
+    first_line = both.client.instructions.splitlines()[0]
+
+    assert all(word in first_line for word in ("Hookdeck", "webhooks", "gateway_*", "outpost_*"))
+    assert "gateway" not in scoped.client.instructions.splitlines()[0]
+
+
 async def test_the_demo_needs_no_account_and_no_network():
     async with over_stdio("outpost", "--demo") as agent:
         result = await agent.result("outpost_investigate", "overview")

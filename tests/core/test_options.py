@@ -1,12 +1,16 @@
 """Flags and variables, as the command gathers them."""
 
 import pytest
+from pydantic import SecretStr
 
 from hookdeck_mcp._cli.gather import gather_options
 from hookdeck_mcp._cli.parser import parse
 from hookdeck_mcp._errors import SetupError
+from hookdeck_mcp._options import Options
+from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp.testing import connect
 from hookdeck_mcp_gateway import plugin as gateway
+from hookdeck_mcp_outpost import plugin as outpost
 
 STATE_KEY = "0123456789abcdef" * 2
 
@@ -99,3 +103,12 @@ async def test_a_plugin_s_tests_do_not_read_their_author_s_variables(monkeypatch
 
     async with connect(gateway) as agent:
         assert "--allow-write" in await agent.error("gateway_events", "retry", id="evt_0001")
+
+
+def test_the_demo_s_settings_have_their_declared_types_and_none_of_the_user_s(monkeypatch):
+    monkeypatch.setenv("HOOKDECK_OUTPOST_URL", "http://127.0.0.1:9")
+
+    (product,) = Runtime(Options(demo=True), [outpost]).products
+
+    assert isinstance(product.settings.publish_api_key, SecretStr)
+    assert product.settings.url == ""
