@@ -1,12 +1,25 @@
 """Merging, clearing and comparing, for updates that change only what they name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from hookdeck_mcp._errors import RefusalError, quoted
 from hookdeck_mcp._json import Json
 
-__all__ = ["changed_paths", "check_clear", "merge", "paths_under", "require_change", "without"]
+__all__ = [
+    "Patch",
+    "changed_paths",
+    "check_clear",
+    "cleared",
+    "inverse",
+    "merge",
+    "paths_under",
+    "require_change",
+    "same",
+    "without",
+]
 
 
 def merge(
@@ -51,12 +64,25 @@ def without(settings: Mapping[str, Any], path: str, *, under: str = "") -> Json:
     return {**settings, key: without(settings[key], path, under=parent)}
 
 
-def paths_under(field: str, clear: Sequence[str]) -> list[str]:
+def cleared(settings: Mapping[str, Any], clear: Sequence[str], *, under: str) -> Json:
+    """`settings` less each path of `clear` that lies under that name.
+
+    `cleared({"a": 1, "b": 2}, ["description", "config.a"], under="config")` is `{"b": 2}`.
+    """
+    paths = dict.fromkeys(path for path in clear if path.startswith(f"{under}."))
+    result = dict(settings)
+    # The longest first, so that a path is still there when its parent is named too.
+    for path in sorted(paths, key=len, reverse=True):
+        result = without(result, path, under=under)
+    return result
+
+
+def paths_under(name: str, clear: Sequence[str]) -> list[str]:
     """The paths of `clear` that lie inside a field, less those that another of them covers.
 
     `paths_under("config", ["name", "config.a.b", "config.a"])` is `["config.a"]`.
     """
-    inside = dict.fromkeys(path for path in clear if path.startswith(f"{field}."))
+    inside = dict.fromkeys(path for path in clear if path.startswith(f"{name}."))
     return [path for path in inside if not any(parent in inside for parent in _parents(path))]
 
 
@@ -98,6 +124,59 @@ def changed_paths(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[s
         old, new = before.get(key), after.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             paths += [f"{key}.{path}" for path in changed_paths(old, new)]
-        elif old != new:
+        elif not same(old, new):
             paths.append(key)
     return paths
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether two values are equal as JSON. `same({"a": 1}, {"a": True})` is False."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The values that an update sets, and the paths that it clears. `|` joins two.
+
+    `Patch({"name": "a"}, ["description"]).arguments` is `{"name": "a", "clear": ["description"]}`.
+    """
+
+    changes: Json = field(default_factory=dict)
+    clear: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.clear)
+
+    def __or__(self, other: "Patch") -> "Patch":
+        changes = merge(self.changes, other.changes, keep_empty=True)
+        return Patch(changes, [*self.clear, *other.clear])
+
+    @property
+    def arguments(self) -> Json:
+        return self.changes | ({"clear": list(self.clear)} if self.clear else {})
+
+
+def inverse(
+    before: Mapping[str, Any], after: Mapping[str, Any], *, whole: Collection[str] = ()
+) -> Patch:
+    """The smallest patch that turns `after` back into `before`, for an `Undo`.
+
+    `inverse({"a": {"b": 1}}, {"a": {"b": 2, "c": 3}})` is `Patch({"a": {"b": 1}}, ["a.c"])`. A null
+    is the same as an absent key. `whole` names the top-level objects that an update replaces.
+    """
+    changes: Json = {}
+    clear: list[str] = []
+    for key in {**before, **after}:
+        old, new = before.get(key), after.get(key)
+        if same(old, new):
+            continue
+        if old is None:
+            clear.append(key)
+        elif isinstance(old, dict) and isinstance(new, dict) and key not in whole:
+            inner = inverse(old, new)
+            clear += [f"{key}.{path}" for path in inner.clear]
+            if inner.changes:
+                changes[key] = inner.changes
+        else:
+            changes[key] = old
+    return Patch(changes, clear)

@@ -66,7 +66,7 @@ async def test_one_of_two_rules_of_a_type_is_chosen_by_index(world, writer):
         ({"rules": [{"type": "throttle"}]}, "must be one of"),
         ({"rules": [{"type": "filter", "body": {"a": {"$ne": 1}}}]}, "use $neq"),
         ({"clear": ["rules.delay"]}, "there is no rules.delay"),
-        ({"clear": ["name"]}, "clear takes only"),
+        ({"clear": ["source"]}, "clear takes only"),
         ({"clear": ["description"], "description": "new"}, "both given and in clear"),
     ],
 )

@@ -26,6 +26,10 @@ NOT_COMPARED = {
     "cli connection update destination id": "The API drops it silently, so we refuse it.",
     "cli connection upsert existing, one rule": "It loses the other rules. See test_editing.py.",
     "cli connection upsert existing, destination rate": "It overwrites a shared destination.",
+    **{
+        f"cli source update {scheme}": "It gives a Shopify source fields of another scheme."
+        for scheme in ("secret", "hmac", "basic", "api key")
+    },
 }
 # These edit a stored config, env or rule. Ours also sends the fields that are to stay.
 SENDS_MORE = re.compile(r"cli \w+ (update|upsert existing)")

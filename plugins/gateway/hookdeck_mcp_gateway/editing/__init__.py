@@ -1,1 +1,1 @@
-"""Updates that change only what they name, where the API would replace the whole."""
+"""Plans each change to a project's set-up: its writes, what depends on it, and its undo."""

@@ -1,147 +1,115 @@
-"""The `config` of sources and destinations.
+"""Edits the `config` of a source or a destination.
 
 Whether the API merges or replaces it is unconfirmed, and it refuses an `auth_type` without its
 `auth`. So an edit reads the config with its secrets, merges here, and sends all of it.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypedDict
+from collections.abc import Iterable, Sequence
 
-from pydantic import Field
+from hookdeck_mcp import Irreversible, Json, RefusalError
+from hookdeck_mcp.editing import Patch, cleared, inverse, merge, same
+from hookdeck_mcp_gateway.editing import auth, throttling
+from hookdeck_mcp_gateway.editing.records import OLD_VALUE_REFUSED, SOURCE, Kind
 
-from hookdeck_mcp import ActionError, Api, Json, given
-from hookdeck_mcp_gateway.arguments import Code
-from hookdeck_mcp_gateway.editing import auth, merging
-from hookdeck_mcp_gateway.names import named
-
-Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-Rate = Annotated[int, Field(ge=1)]
-DestinationType = Literal["HTTP", "CLI", "MOCK_API"]
-
-
-class CustomResponse(TypedDict, total=False):
-    content_type: Literal["json", "text", "xml"]
-    body: str
-
-
-class SourceConfig(TypedDict, total=False):
-    auth_type: Code
-    auth: Json
-    allowed_http_methods: list[Method]
-    custom_response: CustomResponse
-    trim_payload: bool
-
-
-class GroupRate(TypedDict, total=False):
-    rate: Rate
-    rate_period: Literal["second", "minute", "hour"]
-
-
-class DeliveryGroups(GroupRate, total=False):
-    key: str
-    overrides: dict[str, GroupRate]
-
-
-class DeliveryPolicy(TypedDict, total=False):
-    rate: Rate
-    period: Literal["second", "minute", "hour", "concurrent"]
-    groups: DeliveryGroups
-
-
-class DestinationConfig(TypedDict, total=False):
-    url: str
-    path: str
-    http_method: Method
-    path_forwarding_disabled: bool
-    auth_type: Code
-    auth: Json
-    delivery_policy: DeliveryPolicy
-    delivery_timeout: Annotated[int, Field(ge=1, le=900)]
-
-
-_AUTH_KEYS = ("auth_type", "auth")
-# What each type of destination has no place for.
-_FOREIGN_KEYS = {
-    "HTTP": ("path",),
-    "CLI": ("url", "delivery_policy", "delivery_timeout"),
-    "MOCK_API": ("url", "path"),
+# What each type of destination needs, and what it has no place for.
+_ADDRESS = {"HTTP": "url", "CLI": "path"}
+_FOREIGN_KEYS = {"HTTP": ("path",), "CLI": ("url", "delivery_policy"), "MOCK_API": ("url", "path")}
+# The API takes no null for these, so clearing one sends its default.
+_DEFAULTS: Json = {
+    "path_forwarding_disabled": False,
+    "trim_payload": False,
+    "allowed_http_methods": ["PUT", "POST", "PATCH", "DELETE"],
 }
 
 
-def new(path: str, **fields: Any) -> Json:
-    """The body of a new record, from its name, type, description and config."""
-    config = merging.merged({}, fields.get("config"))
-    config = auth.completed(path, fields.get("type"), config, config.get("auth", {}))
-    return given(**fields | {"config": config or None})
+def default_type(end: Kind) -> str:
+    return "WEBHOOK" if end is SOURCE else "HTTP"
 
 
-async def update(api: Api, path: str, id: str, clear: Sequence[str], **fields: Any) -> Json:
-    """`fields` are the name, type, description and config, each None if it stays."""
-    merging.check_clear(clear, "description", "config.KEY")
-    body = given(name=fields["name"]) | merging.described(fields["description"], clear)
-    if fields["type"] or fields["config"] or merging.paths_under("config", clear):
-        stored = await api.get(f"{path}/{id}", include="config.auth")
-        body |= _edited(path, stored, fields["type"], fields["config"], clear)
-    result: Json = await api.put(f"{path}/{id}", merging.require_change(body))
-    return result
+def of(record: Json) -> Json:
+    """A record's config, without its nulls."""
+    return merge(record.get("config"), None)
 
 
-async def upsert(api: Api, path: str, name: str, **fields: Any) -> Json:
-    """`fields` are the type, description and config."""
-    if existing := await named(api, path, name):
-        stored = await api.get(f"{path}/{existing[0]['id']}", include="config.auth")
-        body = given(name=name, description=fields["description"] or stored.get("description"))
-        body |= _edited(path, stored, fields["type"], fields["config"], ())
-    else:
-        body = new(path, name=name, **fields)
-    result: Json = await api.put(path, body)
-    return result
+def edited(end: Kind, stored: Json, type: str, changes: Json, clear: Sequence[str] = ()) -> Json:
+    """The config that the record will have, as one of this type. It is refused if invalid."""
+    changes = auth.without_filler(end, type, changes)
+    foreign_keys = _foreign_keys(end, type)
+    if misplaced := [key for key in foreign_keys if key in changes]:
+        raise RefusalError(f"A destination of the type {type} has no config.{misplaced[0]}.")
+
+    other_paths = [path for path in clear if path not in auth.PATHS]
+    config = cleared(of(stored), other_paths, under="config")
+    config = _without(config, foreign_keys)
+    if auth.is_replaced(end, stored, type, changes, clear):
+        config = _without(config, auth.KEYS)
+    config = merge(config, changes, keep_empty=True)
+    config = auth.completed(end, type, config, changes)
+
+    _refuse_incomplete(end, type, config, of(stored))
+    return config
 
 
-def _edited(
-    path: str, stored: Json, type: str | None, changes: Json | None, clear: Sequence[str]
-) -> Json:
-    type, changes = type or stored["type"], changes or {}
-    cleared = [name.split(".")[1:] for name in merging.paths_under("config", clear)]
-    clears_auth = any([key] in cleared for key in _AUTH_KEYS)
-    fresh_auth = clears_auth or _auth_changes_kind(stored, type, changes)
-    dropped = (*_FOREIGN_KEYS.get(type, ()), *(_AUTH_KEYS if fresh_auth else ()))
-    before = merging.merged(stored.get("config"), {})
-    if stored.get("authenticated") and not (fresh_auth or "auth" in before or "auth" in changes):
-        raise ActionError(
-            "Nothing was changed: the API did not return this source's auth, so a write could "
-            "drop it. Include config.auth with its real values."
-        )
-
-    config = {key: value for key, value in before.items() if key not in dropped}
-    for keys in cleared:
-        if keys not in (["auth"], ["auth_type"]):
-            config = merging.without(config, keys, ".".join(["config", *keys]))
-    config = auth.completed(path, type, merging.merged(config, changes), changes.get("auth", {}))
-
-    # If the API merges, only a null removes a value. It replaces whatever lies deeper.
-    gone = {keys[0] for keys in cleared} | (
-        {"auth", *before.keys() & _AUTH_KEYS} if clears_auth else set()
-    )
-    for keys in cleared:
-        if keys[0] == "delivery_policy" and len(keys) == 2:
-            config["delivery_policy"].setdefault(keys[1], None)
-    return {"type": type, "config": dict.fromkeys(sorted(gone)) | config}
+def to_send(end: Kind, stored: Json, type: str, config: Json) -> Json:
+    """`config`, and a null for each key that went, which an API that merges would keep."""
+    before = _without(of(stored), _foreign_keys(end, type))
+    if auth.has_new_provider(end, stored["type"], type):
+        before = _without(before, auth.KEYS)  # The API drops these with the old type.
+    elif auth.is_hidden(end, stored):
+        before["auth"] = "not returned"
+    sent = {key: _DEFAULTS.get(key) for key in before if key not in config} | config
+    # The API is known to merge this one, a level deeper.
+    if "delivery_policy" in config:
+        old_keys = dict.fromkeys(before.get("delivery_policy", {}))
+        sent["delivery_policy"] = old_keys | config["delivery_policy"]
+    return sent
 
 
-def _auth_changes_kind(stored: Json, type: str, changes: Mapping[str, Any]) -> bool:
-    """Another scheme has other fields, so its auth replaces the stored one."""
-    config = stored.get("config") or {}
-    if changes.get("auth_type", config.get("auth_type")) != config.get("auth_type"):
-        return True
-    new_provider = type != stored["type"] and type not in _FOREIGN_KEYS
-    if (
-        new_provider
-        and (config.get("auth") or stored.get("authenticated"))
-        and "auth" not in changes
-    ):
-        raise ActionError(
-            "Nothing was changed: a new type would drop this source's verification. Give "
-            'config.auth for the new type, or clear=["config.auth"].'
-        )
-    return new_provider
+def restore(end: Kind, stored: Json, type: str, config: Json) -> Patch | Irreversible:
+    """The `type`, `config` and `clear` of an update that makes `stored` of this type and config."""
+    before = of(stored)
+    after = _without(config, _foreign_keys(end, stored["type"]))
+    if auth.is_hidden(end, stored):
+        return Irreversible("The API did not return the old secret.")
+
+    patch = Patch({"type": stored["type"]} if type != stored["type"] else {})
+    new_scheme = before.get("auth_type") != after.get("auth_type")
+    if new_scheme or auth.has_new_provider(end, stored["type"], type):
+        patch |= _restore_whole_auth(before, after)
+        before, after = _without(before, auth.KEYS), _without(after, auth.KEYS)
+    patch |= inverse({"config": before}, {"config": after})
+
+    # The old config may have been made elsewhere, with values that we refuse.
+    try:
+        changes = patch.changes.get("config", {})
+        edited(end, {"type": type, "config": config}, stored["type"], changes, patch.clear)
+    except RefusalError:
+        return OLD_VALUE_REFUSED
+    return patch
+
+
+def _restore_whole_auth(before: Json, after: Json) -> Patch:
+    old_auth = {key: before[key] for key in auth.KEYS if key in before}
+    has_auth_now = any(key in after for key in auth.KEYS)
+    return Patch({"config": old_auth} if old_auth else {}, ["config.auth"] if has_auth_now else [])
+
+
+def _refuse_incomplete(end: Kind, type: str, config: Json, before: Json) -> None:
+    """Only what changes is checked, since the API has accepted the rest."""
+    changed = {key for key, value in config.items() if not same(value, before.get(key))}
+    if end is not SOURCE and type in _ADDRESS and _ADDRESS[type] not in config:
+        raise RefusalError(f"A destination of the type {type} needs config.{_ADDRESS[type]}.")
+    if "auth" in changed:
+        auth.refuse_incomplete(end, type, config)
+    if "delivery_policy" in changed:
+        throttling.refuse_incomplete(config["delivery_policy"])
+    if "custom_response" in changed and {"content_type", "body"} - config["custom_response"].keys():
+        raise RefusalError("config.custom_response needs both content_type and body.")
+
+
+def _foreign_keys(end: Kind, type: str) -> tuple[str, ...]:
+    return () if end is SOURCE else _FOREIGN_KEYS.get(type, ())
+
+
+def _without(config: Json, keys: Iterable[str]) -> Json:
+    return {key: value for key, value in config.items() if key not in keys}

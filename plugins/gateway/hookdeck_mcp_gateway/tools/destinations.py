@@ -1,23 +1,22 @@
-from functools import partial
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Json, Tool
+from hookdeck_mcp import Api, Arg, Change, Json, Tool
 from hookdeck_mcp_gateway.arguments import RARE, Clear, Description, Name, PageSize, ResourcePaging
-from hookdeck_mcp_gateway.editing import configs, impact
-from hookdeck_mcp_gateway.editing.configs import DestinationType
+from hookdeck_mcp_gateway.editing import ends, switches
+from hookdeck_mcp_gateway.editing.config_types import DestinationConfig, DestinationType
+from hookdeck_mcp_gateway.editing.records import DESTINATION
+from hookdeck_mcp_gateway.editing.switches import ConnectionsToEnable
 from hookdeck_mcp_gateway.filters import Disabled, DisabledFilters, list_by_state, wire
 from hookdeck_mcp_gateway.names import BY_NAME, Destination, Destinations
-from hookdeck_mcp_gateway.outcomes import switch
 
 destinations = Tool(
     "destinations",
     "Destinations are where events are delivered, with auth and a rate limit. Names work as ids.",
-    impact=partial(impact.of_end, "destination"),
 )
 
 DestinationId = Annotated[Destination, BY_NAME]
 Config = Annotated[
-    configs.DestinationConfig,
+    DestinationConfig,
     Arg(
         "{url, auth_type, auth, delivery_policy}. Shapes: gateway_help topic=delivery.",
         example={"url": "https://app.example.test/hooks"},
@@ -46,7 +45,7 @@ async def list_(
 
 @destinations.action(write=False)
 async def get(api: Api, id: DestinationId) -> Any:
-    """Get one."""
+    """Get a destination, with its URL and rate limit."""
     return await api.get(f"/destinations/{id}")
 
 
@@ -57,12 +56,9 @@ async def create(
     type: DestinationType | None = None,
     description: Description | None = None,
     config: Config | None = None,
-) -> Any:
-    """Create one. The type defaults to HTTP, which needs config.url."""
-    body = configs.new(
-        "/destinations", name=name, type=type, description=description, config=config
-    )
-    return await api.post("/destinations", body)
+) -> Change:
+    """Create a destination. The type defaults to HTTP, which needs config.url."""
+    return await ends.create(api, DESTINATION, ends.Fields(name, type, description, config))
 
 
 @destinations.action(write=True, example=_NEW)
@@ -72,11 +68,9 @@ async def upsert(
     type: DestinationType | None = None,
     description: Description | None = None,
     config: Config | None = None,
-) -> Json:
-    """Update the one of this name, or create it."""
-    return await configs.upsert(
-        api, "/destinations", name, type=type, description=description, config=config
-    )
+) -> Change:
+    """Update the destination of this name, or create it."""
+    return await ends.upsert(api, DESTINATION, name, ends.Fields(name, type, description, config))
 
 
 @destinations.action(
@@ -90,35 +84,29 @@ async def update(
     description: Description | None = None,
     config: Config | None = None,
     clear: Annotated[Clear, "To remove: description or config.KEY, at any depth."] | None = None,
-) -> Json:
-    """Change only what is named."""
-    return await configs.update(
-        api,
-        "/destinations",
-        id,
-        clear or [],
-        name=name,
-        type=type,
-        description=description,
-        config=config,
-    )
+) -> Change:
+    """Change only what is named. Stored secrets stay."""
+    fields = ends.Fields(name, type, description, config)
+    return await ends.update(api, DESTINATION, id, fields, clear or ())
 
 
 @destinations.action(write=True, destructive=True)
-async def delete(api: Api, id: DestinationId) -> Any:
-    """Delete it and its connections."""
-    return await api.delete(f"/destinations/{id}")
+async def delete(api: Api, id: DestinationId) -> Change:
+    """Delete a destination and its connections."""
+    return await ends.delete(api, DESTINATION, id)
 
 
 @destinations.action(write=True)
-async def enable(api: Api, id: DestinationId) -> Json:
+async def enable(
+    api: Api, id: DestinationId, connection_id: ConnectionsToEnable | None = None
+) -> Change:
     """Deliver to it again."""
-    return await switch(api, f"/destinations/{id}", "enable")
+    return await switches.enable_end(api, DESTINATION, id, connection_id or ())
 
 
 @destinations.action(write=True, destructive=True)
-async def disable(api: Api, id: DestinationId) -> Json:
+async def disable(api: Api, id: DestinationId) -> Change:
     """Stop deliveries, and cancel pending events for good. To keep them, use
     gateway_connections pause.
     """
-    return await switch(api, f"/destinations/{id}", "disable")
+    return await switches.disable_end(api, DESTINATION, id)

@@ -1,7 +1,6 @@
-from functools import partial
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Json, Tool
+from hookdeck_mcp import Api, Arg, Change, Json, Tool
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Clear,
@@ -11,21 +10,22 @@ from hookdeck_mcp_gateway.arguments import (
     PageSize,
     ResourcePaging,
 )
-from hookdeck_mcp_gateway.editing import configs, impact
+from hookdeck_mcp_gateway.editing import ends, switches
+from hookdeck_mcp_gateway.editing.config_types import SourceConfig
+from hookdeck_mcp_gateway.editing.records import SOURCE
+from hookdeck_mcp_gateway.editing.switches import ConnectionsToEnable
 from hookdeck_mcp_gateway.filters import Disabled, DisabledFilters, list_by_state, wire
 from hookdeck_mcp_gateway.names import BY_NAME, Source, Sources
-from hookdeck_mcp_gateway.outcomes import switch
 
 sources = Tool(
     "sources",
     "Sources receive webhooks at a URL and verify them. Names work as ids.",
-    impact=partial(impact.of_end, "source"),
 )
 
 SourceId = Annotated[Source, BY_NAME]
 Type = Annotated[Code, Arg("WEBHOOK (default), STRIPE, SHOPIFY, GITHUB...", example="WEBHOOK")]
 Config = Annotated[
-    configs.SourceConfig,
+    SourceConfig,
     Arg(
         "Verification and more. Shapes: gateway_help topic=auth.",
         example={"allowed_http_methods": ["PUT"]},
@@ -52,7 +52,7 @@ async def list_(
 
 @sources.action(write=False)
 async def get(api: Api, id: SourceId) -> Any:
-    """Get one, with its URL."""
+    """Get a source, with the URL that senders post to."""
     return await api.get(f"/sources/{id}")
 
 
@@ -65,10 +65,9 @@ async def create(
     type: Type | None = None,
     description: Description | None = None,
     config: Config | None = None,
-) -> Any:
-    """Create one. It rejects requests until it has a connection."""
-    body = configs.new("/sources", name=name, type=type, description=description, config=config)
-    return await api.post("/sources", body)
+) -> Change:
+    """Create a source, with a new URL. It rejects requests until it has a connection."""
+    return await ends.create(api, SOURCE, ends.Fields(name, type, description, config))
 
 
 @sources.action(write=True)
@@ -78,11 +77,9 @@ async def upsert(
     type: Type | None = None,
     description: Description | None = None,
     config: Config | None = None,
-) -> Json:
-    """Update the one of this name, or create it."""
-    return await configs.upsert(
-        api, "/sources", name, type=type, description=description, config=config
-    )
+) -> Change:
+    """Update the source of this name, or create it."""
+    return await ends.upsert(api, SOURCE, name, ends.Fields(name, type, description, config))
 
 
 @sources.action(write=True, example={"description": "The shop"})
@@ -94,35 +91,29 @@ async def update(
     description: Description | None = None,
     config: Config | None = None,
     clear: Annotated[Clear, "To remove: description or config.KEY."] | None = None,
-) -> Json:
-    """Change only what is named."""
-    return await configs.update(
-        api,
-        "/sources",
-        id,
-        clear or [],
-        name=name,
-        type=type,
-        description=description,
-        config=config,
-    )
+) -> Change:
+    """Change only what is named. Stored secrets stay."""
+    fields = ends.Fields(name, type, description, config)
+    return await ends.update(api, SOURCE, id, fields, clear or ())
 
 
 @sources.action(write=True, destructive=True)
-async def delete(api: Api, id: SourceId) -> Any:
-    """Delete it and its connections."""
-    return await api.delete(f"/sources/{id}")
+async def delete(api: Api, id: SourceId) -> Change:
+    """Delete a source and its connections."""
+    return await ends.delete(api, SOURCE, id)
 
 
 @sources.action(write=True)
-async def enable(api: Api, id: SourceId) -> Json:
+async def enable(
+    api: Api, id: SourceId, connection_id: ConnectionsToEnable | None = None
+) -> Change:
     """Accept requests again."""
-    return await switch(api, f"/sources/{id}", "enable")
+    return await switches.enable_end(api, SOURCE, id, connection_id or ())
 
 
 @sources.action(write=True, destructive=True)
-async def disable(api: Api, id: SourceId) -> Json:
+async def disable(api: Api, id: SourceId) -> Change:
     """Reject requests and disable its connections, which cancels their pending events for good.
     To keep them, use gateway_connections pause.
     """
-    return await switch(api, f"/sources/{id}", "disable")
+    return await switches.disable_end(api, SOURCE, id)

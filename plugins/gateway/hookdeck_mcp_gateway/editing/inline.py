@@ -1,0 +1,78 @@
+"""A source, destination or transformation that is spelled out inside a connection.
+
+The API upserts each by its name, which would overwrite a record that other connections share. So
+one that exists is never sent: if it is already as described its id is, and otherwise it is refused.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hookdeck_mcp import Api, Json, RefusalError, given
+from hookdeck_mcp.editing import same
+from hookdeck_mcp_gateway.editing import configs, ends, records
+from hookdeck_mcp_gateway.editing.records import TRANSFORMATION, Kind
+from hookdeck_mcp_gateway.names import named
+
+
+async def end_part(api: Api, end: Kind, id: str | None, inline: Mapping[str, Any] | None) -> Json:
+    """A connection's `source_id` or `source`, or those of its destination. Empty if not given."""
+    if id and inline:
+        raise RefusalError(f"A connection takes either {end.noun}_id or {end.noun}, not both.")
+    if not inline:
+        return given(**{f"{end.noun}_id": id})
+
+    fields = ends.Fields(**inline)
+    stored = await _existing(api, end, inline["name"], include="config.auth")
+    if stored is None:
+        return {end.noun: ends.new_body(api, end, fields)}
+    if not _is_as_described(api, end, stored, fields):
+        raise _would_overwrite(end, stored)
+    return {f"{end.noun}_id": stored["id"]}
+
+
+async def with_existing_transformations(api: Api, rules: Sequence[Json]) -> list[Json]:
+    """`rules`, with an id in place of each inline transformation that exists."""
+    inline = [rule["transformation"] for rule in rules if "transformation" in rule]
+    by_name = {described["name"]: described for described in inline}
+    if any(not same(described, by_name[described["name"]]) for described in inline):
+        raise RefusalError("Two different inline transformations have one name. Rename one.")
+
+    ids = {}
+    for name, described in sorted(by_name.items()):
+        if stored := await _existing(api, TRANSFORMATION, name):
+            env, stored_env = described.get("env", {}), stored.get("env") or {}
+            if described["code"] != stored["code"] or not env.items() <= stored_env.items():
+                raise _would_overwrite(TRANSFORMATION, stored)
+            ids[name] = stored["id"]
+
+    result = []
+    for rule in rules:
+        if id := ids.get(rule.get("transformation", {}).get("name")):
+            rule = {field: value for field, value in rule.items() if field != "transformation"}
+            rule["transformation_id"] = id
+        result.append(rule)
+    return result
+
+
+async def _existing(api: Api, kind: Kind, name: str, include: str | None = None) -> Json | None:
+    await records.hold_name(api, kind, name)
+    found = await named(api, kind.path, name)
+    return await api.get(f"{kind.path}/{found[0]['id']}", include=include) if found else None
+
+
+def _is_as_described(api: Api, end: Kind, stored: Json, fields: ends.Fields) -> bool:
+    # To the API, an inline end without a type is one of the default type.
+    if (fields.type or configs.default_type(end)) != stored["type"]:
+        return False
+    if fields.description not in (None, stored.get("description")):
+        return False
+    if not fields.config:
+        return True
+    return same(ends.edited_config(api, end, stored, fields), configs.of(stored))
+
+
+def _would_overwrite(kind: Kind, stored: Json) -> RefusalError:
+    return RefusalError(
+        f"A {kind.noun} named {stored['name']} exists with other settings, and an inline one would "
+        f"overwrite it. Pass {kind.noun}_id instead, and edit it with gateway_{kind.tool} update."
+    )

@@ -1,0 +1,131 @@
+"""What the edits of every kind of record have in common: reading, naming and undoing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hookdeck_mcp import Api, Irreversible, Json, RefusalError, Target, Undo, given
+from hookdeck_mcp.editing import Patch, inverse
+from hookdeck_mcp_gateway.names import full_name, named
+
+NOTHING_CHANGED = Irreversible("The record was already as asked, so there is nothing to undo.")
+OLD_VALUE_REFUSED = Irreversible("This server would refuse to store the old value as it was.")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of record, from whose noun its route and its tool follow."""
+
+    noun: str
+
+    @property
+    def path(self) -> str:
+        return f"/{self.noun.replace(' ', '-')}s"
+
+    @property
+    def tool(self) -> str:
+        return f"{self.noun.replace(' ', '_')}s"
+
+    def target(self, record: Json) -> Target:
+        return Target(self.noun, record.get("id"), record.get("full_name") or record.get("name"))
+
+
+CONNECTION = Kind("connection")
+SOURCE = Kind("source")
+DESTINATION = Kind("destination")
+TRANSFORMATION = Kind("transformation")
+ISSUE_TRIGGER = Kind("issue trigger")
+
+ENDS = (SOURCE, DESTINATION)
+
+
+async def read(api: Api, kind: Kind, id: str) -> Json:
+    """The record with its secrets. No other call may edit it until this one ends."""
+    include = "config.auth" if kind in ENDS else None
+    record: Json = await api.read_for_edit(f"{kind.path}/{id}", include=include)
+    return record
+
+
+async def hold_name(api: Api, kind: Kind, name: str | None) -> None:
+    """Keep other calls from giving a record this name.
+
+    A call holds a name before it reads a record, so that no two wait for each other.
+    """
+    if name:
+        await api.take_turn(f"{kind.path}?name={name}")
+
+
+async def read_named(api: Api, kind: Kind, name: str, **filters: str | None) -> Json | None:
+    """For an upsert: the record of this name, as `read` gives it, if there is one."""
+    await hold_name(api, kind, name)
+    found = await named(api, kind.path, name, **filters)
+    if len(found) > 1:
+        listed = ", ".join(f"{row['id']} ({full_name(row)})" for row in found)
+        way_out = "Give source_id." if kind is CONNECTION else "Use update, with an id."
+        raise RefusalError(f"There are several with this name: {listed}. {way_out}")
+    if not found:
+        return None
+    record = await read(api, kind, found[0]["id"])
+    # The call that had its turn before this one may have renamed it.
+    return record if record.get("name") == name else None
+
+
+async def refuse_taken_name(api: Api, kind: Kind, name: str | None, **filters: str | None) -> None:
+    """The API would refuse it too, but a dry run does not ask the API."""
+    if not name:
+        return
+    await hold_name(api, kind, name)
+    if found := await named(api, kind.path, name, **filters):
+        raise RefusalError(
+            f"The {kind.noun} {found[0]['id']} already has this name. Choose another name, or "
+            f"edit that one with gateway_{kind.tool} update."
+        )
+
+
+async def read_to_rename(api: Api, kind: Kind, id: str, name: str | None) -> Json:
+    """For an update: as `read`, and the new name, if there is one, must be free."""
+    await hold_name(api, kind, name)
+    stored = await read(api, kind, id)
+    if name != stored.get("name"):
+        # A connection's name is unique only within its source.
+        source_id = stored.get("source", {}).get("id")
+        await refuse_taken_name(api, kind, name, source_id=source_id)
+    return stored
+
+
+def labels(clear: Sequence[str], **texts: str | None) -> Json:
+    """The part of an update's body that sets or clears a name and a description."""
+    body = given(**texts)
+    for name in texts.keys() & set(clear):
+        if name in body:
+            raise RefusalError(f"{name} is both given and in clear. Choose one.")
+        body[name] = None
+    return body
+
+
+def restore_labels(stored: Json, body: Json) -> Patch:
+    names: list[str] = [name for name in ("name", "description") if name in body]
+    before = {name: stored.get(name) or None for name in names}
+    return inverse(before, {name: body[name] for name in names})
+
+
+def undo_update(
+    kind: Kind, stored: Json, *parts: Patch | Irreversible, note: str = ""
+) -> Undo | Irreversible:
+    """The update that applies all of these parts, unless one of them is impossible."""
+    patch = Patch()
+    for part in parts:
+        if isinstance(part, Irreversible):
+            return part
+        patch |= part
+    if not patch:
+        return NOTHING_CHANGED
+    return Undo(f"{kind.tool}.update", {"id": stored["id"]} | patch.arguments, note)
+
+
+def undo_create(kind: Kind, note: str = "") -> Undo:
+    return Undo(f"{kind.tool}.delete", lambda created: {"id": created["id"]}, note)
+
+
+def is_offered(api: Api, kind: Kind, action: str) -> bool:
+    """An action that also changes records of another kind must not get round --deny."""
+    return api.suggest(f"{kind.tool}.{action}") is not None
