@@ -1,5 +1,6 @@
 """A host together with the only key that may be sent to it."""
 
+import base64
 import hashlib
 import re
 from collections.abc import Mapping
@@ -60,12 +61,23 @@ def usable_url(url: str, source: str) -> str:
 
 def own_endpoint(host: OwnHost) -> Endpoint:
     key = "" if host.key is None else usable_key(host.key, host.key_source)
-    header = {host.key_header: key} if host.key_header else {"Authorization": f"Bearer {key}"}
     return Endpoint(
         url=usable_url(host.url, host.url_source),
         url_source=host.url_source,
         key=key,
         key_source=host.key_source,
-        headers=header if key else {},
+        headers=_authentication(host, key) if key else {},
         if_rejected=f"{'Check' if key else 'Set'} {host.key_source} and restart the server.",
     )
+
+
+def _authentication(host: OwnHost, key: str) -> dict[str, str]:
+    if host.key_header:
+        return {host.key_header: key}
+    if host.username is not None:
+        return {"Authorization": basic_auth(host.username, key)}
+    return {"Authorization": f"Bearer {key}"}
+
+
+def basic_auth(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()

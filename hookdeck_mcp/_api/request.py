@@ -1,7 +1,7 @@
 """A request and its reply, free of any HTTP library."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,8 @@ from urllib.parse import quote, urlencode
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._api.endpoint import Endpoint
-from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._declare.change import Query
+from hookdeck_mcp._errors import ActionError, RefusalError
 from hookdeck_mcp._times import timestamp
 
 
@@ -21,12 +22,27 @@ class Request:
     query: str = ""
     body: Any = None
     mutates: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    as_form: bool = False
 
     def __post_init__(self) -> None:
         if self.path[:1] not in ("", "/"):
             raise ActionError("A request's path must start with /. This is a bug in the plugin.")
-        if self.path and {"", ".", ".."} & set(self.path[1:].split("/")):
+        segments = self.path.removesuffix("/").split("/")[1:]
+        if {"", ".", ".."} & set(segments):
             raise ActionError("An id in this request is empty or would leave its path segment.")
+        for name, value in self.headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise RefusalError(f"The header {name} takes only one line of ASCII text.")
+
+    @property
+    def content(self) -> tuple[str, bytes] | None:
+        """The body's media type and bytes."""
+        if self.body is None:
+            return None
+        if self.as_form:
+            return "application/x-www-form-urlencoded", encode_query(self.body).encode()
+        return "application/json", _json.encode(self.body)
 
     @property
     def url(self) -> str:
@@ -61,8 +77,11 @@ class Reply:
         return not code or any(word in code.upper() for word in ("RATE", "TOO_MANY", "LIMIT"))
 
 
-def encode_query(parameters: Mapping[str, Any], *, indexed: bool = False) -> str:
-    """Bracket notation: `a[b]=1` for objects, `a[]=1` or `a[0]=1` for lists. None is left out."""
+def encode_query(parameters: Query, *, indexed: bool = False) -> str:
+    """Bracket notation: `a[b]=1` for objects, `a[]=1` or `a[0]=1` for lists. None is left out.
+
+    A list of pairs is sent as it is, which is how to repeat a name: `a=1&a=2`.
+    """
 
     def pairs(name: str, value: Any) -> Iterator[tuple[str, str]]:
         if isinstance(value, Mapping):
@@ -77,5 +96,6 @@ def encode_query(parameters: Mapping[str, Any], *, indexed: bool = False) -> str
             plain = value if type(value) is str else _json.plain(value)  # An enum, a UUID.
             yield name, plain if isinstance(plain, str) else _json.dumps(plain)
 
-    flat = [pair for name, value in parameters.items() for pair in pairs(name, value)]
+    items = parameters.items() if isinstance(parameters, Mapping) else parameters
+    flat = [pair for name, value in items for pair in pairs(name, value)]
     return urlencode(flat, quote_via=quote, errors="replace")

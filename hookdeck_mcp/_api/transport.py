@@ -6,7 +6,6 @@ import anyio
 import httpx
 from cachetools import LRUCache
 
-from hookdeck_mcp import _json
 from hookdeck_mcp._api import network_errors
 from hookdeck_mcp._api.body import UnreadableBodyError
 from hookdeck_mcp._api.endpoint import fingerprint
@@ -66,10 +65,11 @@ class Transport:
 
 
 def _as_httpx(request: Request) -> httpx.Request:
-    headers = _HEADERS | dict(request.endpoint.headers)
-    content = None if request.body is None else _json.encode(request.body)
-    if content is not None:
-        headers["Content-Type"] = "application/json"
+    headers, content = httpx.Headers(_HEADERS), None
+    if body := request.content:
+        headers["Content-Type"], content = body
+    headers.update(request.headers)
+    headers.update(request.endpoint.headers)  # Last, so that no action can change the project.
     return httpx.Request(request.method, request.url, headers=headers, content=content)
 
 

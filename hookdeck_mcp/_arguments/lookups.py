@@ -42,11 +42,13 @@ class ModelFields(Json):
         self.name = name
 
 
-async def resolve(api: object, value: Any, *, ids_as_names: bool = False) -> Any:
+async def resolve(
+    api: object, value: Any, *, ids_as_names: bool = False, found: set[str] | None = None
+) -> Any:
     """`value` with an id for each reference, and with its pydantic models built.
 
     What looks like an id costs no request. With `ids_as_names` it is tried as a name too, since
-    nothing stops people from naming a record like an id.
+    nothing stops people from naming a record like an id. `found` gets the ids that were looked up.
     """
     by_lookup: dict[Lookup, dict[str, Reference]] = defaultdict(dict)
     for reference in _references(value):
@@ -55,6 +57,8 @@ async def resolve(api: object, value: Any, *, ids_as_names: bool = False) -> Any
     ids = {}
     for lookup, references in by_lookup.items():
         ids[lookup] = await _find_ids(api, lookup, list(references.values()))
+        if found is not None:
+            found.update(ids[lookup].values())
     return _with_ids(value, ids)
 
 

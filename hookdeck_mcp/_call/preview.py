@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hookdeck_mcp._declare.change import Change
+from hookdeck_mcp._declare.change import Change, Write
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp.editing import changed_paths
 
@@ -13,18 +13,22 @@ async def preview_of(change: Change) -> Json:
     writes = change.all_writes
     preview: Json = {
         "dry_run": True,
-        "would_send": writes[0].label if writes else "nothing",
+        **(_request_of(writes[0]) if writes else {"would_send": "nothing"}),
         **given(target=given(**vars(change.target)), summary=change.summary or None),
         **difference(change),
     }
     if len(writes) > 1:
         preview["write_count"] = len(writes)
         preview["writes"] = [
-            given(would_send=write.label, sends=write.body or None)
+            _request_of(write) | given(sends=write.body or None)
             for write in writes[:_MAX_WRITES_SHOWN]
         ]
     preview["dependents"] = await change.dependents() if change.dependents else {}
     return preview | change.details
+
+
+def _request_of(write: Write) -> Json:
+    return given(would_send=write.label, query=dict(write.query) or None)
 
 
 def difference(change: Change) -> Json:

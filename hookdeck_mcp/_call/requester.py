@@ -1,18 +1,23 @@
 """The half of `Api` that sends requests."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 from hookdeck_mcp._api.endpoint import Endpoint
 from hookdeck_mcp._api.failures import data_of
-from hookdeck_mcp._api.request import Request, encode_query
+from hookdeck_mcp._api.request import Reply, Request, encode_query
+from hookdeck_mcp._api.response import Response
 from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._call.write_gate import WriteGate
-from hookdeck_mcp._declare.change import Write
+from hookdeck_mcp._declare.change import Query, Write
 from hookdeck_mcp._errors import ApiError
 from hookdeck_mcp._json import Json
+from hookdeck_mcp._results.paging import is_page, next_cursor
 from hookdeck_mcp._secrets import masking
 from hookdeck_mcp._table.catalog import Entry
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,12 +35,58 @@ class Requester:
 
         Objects and lists in the query use bracket notation, and None is left out.
         """
-        encoded = encode_query(query, indexed=self._entry.product.plugin.indexed_arrays)
-        return await self._exchange(Request(self._endpoint, "GET", path, encoded))
+        request = Request(self._endpoint, "GET", path, self._encoded(query))
+        return self._data_of(request, await self._call.sender.send(request))
+
+    async def get_all(self, path: str, /, *, max_pages: int = 20, **query: Any) -> list[Any]:
+        """The rows of every page: `await api.get_all("/connections", limit=250)`.
+
+        It follows a `Link` header or `pagination.next`. A list that is longer than `max_pages`
+        fails, so that a part is never taken for the whole.
+        """
+        rows: list[Any] = []
+        following: Query = query
+        for _ in range(max_pages):
+            response = await self.request("GET", path, query=following)
+            page = {"models": response.json} if isinstance(response.json, list) else response.json
+            if not is_page(page):
+                raise ApiError(f"The reply to GET {path} is no list.", status=response.status)
+            rows += page["models"]
+            if cursor := next_cursor(page):
+                following = query | {"next": cursor}
+            elif response.next_query:
+                following = response.next_query
+            else:
+                return rows
+        raise ApiError(f"GET {path} has more than {max_pages} pages. Narrow the call.", path=path)
 
     async def search(self, path: str, body: Json) -> Any:
         """A POST that only reads, and so is open to every action and is retried."""
-        return await self._exchange(Request(self._endpoint, "POST", path, body=body))
+        request = Request(self._endpoint, "POST", path, body=body)
+        return self._data_of(request, await self._call.sender.send(request))
+
+    async def request(
+        self,
+        method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
+        path: str,
+        *,
+        query: Query = (),
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        form: Json | None = None,
+    ) -> Response:
+        """Any request, for what the other methods cannot say. The reply need not be JSON.
+
+        `await api.request("POST", "/renders/", query={"force": True}, form={"text": "Hi"})`
+        """
+        headers = headers or {}
+        if method in ("GET", "HEAD"):
+            request = Request(self._endpoint, method, path, self._encoded(query), headers=headers)
+            return self._response_of(request, await self._call.sender.send(request))
+        as_form = form is not None
+        body = form if as_form else json
+        write = Write(method, path, body, query=query, headers=headers, as_form=as_form)
+        return await self._write(write, self._response_of)
 
     async def post(self, path: str, body: Json | None = None) -> Any:
         return await self.send(Write("POST", path, body))
@@ -51,15 +102,28 @@ class Requester:
 
     async def send(self, write: Write) -> Any:
         """Send one of a change's writes, from that change's own `send`."""
+        if write.body is None and write.method != "DELETE":
+            write = replace(write, body={})
+        return await self._write(write, self._data_of)
+
+    async def _write(self, write: Write, read: Callable[[Request, Reply], Read]) -> Read:
         log, paths = self._call.log, self._entry.paths
-        body = {} if write.body is None and write.method != "DELETE" else write.body
-        request = Request(self._endpoint, write.method, write.path, body=body, mutates=True)
-        masking.refuse_masks(paths, body)
-        log.secrets |= masking.secrets_in(paths, body)
+        request = Request(
+            self._endpoint,
+            write.method,
+            write.path,
+            self._encoded(write.query),
+            write.body,
+            mutates=True,
+            headers=write.headers,
+            as_form=write.as_form,
+        )
+        masking.refuse_masks(paths, write.body)
+        log.secrets |= masking.secrets_in(paths, write.body)
         await self._gate.admit(write)
         log.writes_begun += 1
         try:
-            return await self._exchange(request)
+            return read(request, await self._call.sender.send(request))
         except ApiError as error:
             if error.outcome_unknown:
                 log.outcome_unknown = True
@@ -67,9 +131,16 @@ class Requester:
                 log.writes_begun -= 1
             raise
 
-    async def _exchange(self, request: Request) -> Any:
-        reply = await self._call.sender.send(request)
+    def _encoded(self, query: Query) -> str:
+        return encode_query(query, indexed=self._entry.product.plugin.indexed_arrays)
+
+    def _data_of(self, request: Request, reply: Reply) -> Any:
         return data_of(request, reply, self._without_secrets, self._explain)
+
+    def _response_of(self, request: Request, reply: Reply) -> Response:
+        if not 200 <= reply.status < 300 or reply.json is not None:
+            self._data_of(request, reply)  # Raises for a failure, or for JSON past our limits.
+        return Response(reply)
 
     def _explain(self, error: ApiError) -> str | None:
         product = self._entry.product

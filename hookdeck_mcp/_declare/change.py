@@ -1,10 +1,12 @@
 """A change that an action has worked out, and that the core previews, confirms and sends."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from hookdeck_mcp._json import Json
+
+Query = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Write:
     method: Literal["POST", "PUT", "PATCH", "DELETE"]
     path: str
     body: Any = None
+    _: KW_ONLY
+    query: Query = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
+    as_form: bool = False
+    """Send the body as a form, not as JSON."""
 
     @property
     def label(self) -> str:

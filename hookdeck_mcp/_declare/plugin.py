@@ -30,7 +30,9 @@ class OwnHost:
     """An API with its own credential, or none, and no Hookdeck project.
 
     The sources name the variables that `url` and `key` came from, for error messages. The key
-    goes as a bearer token, or as the whole value of `key_header`.
+    goes as a bearer token, as the whole value of `key_header`, or as the password of `username`.
+
+    `OwnHost("https://git.example.test/api/v1", token, key_source="GIT_TOKEN")`
     """
 
     url: str
@@ -39,6 +41,7 @@ class OwnHost:
     url_source: str = "the plugin's URL"
     key_source: str = "the plugin's key"
     key_header: str | None = None
+    username: str | None = None
 
 
 Host = HookdeckHost | OwnHost

@@ -13,6 +13,7 @@ from hookdeck_mcp._table.descriptions import example_arguments
 from hookdeck_mcp._table.portability import portability_problems
 from hookdeck_mcp.sandbox._demo import start_demo
 from hookdeck_mcp.testing._agent import Agent, Handler, connect, runtime_for
+from hookdeck_mcp.testing._suggestions import suggestion_faults
 
 MARKER = "planted-secret-7f3a"
 
@@ -26,10 +27,12 @@ async def check_plugin(
     - Gating: in read-only mode a write is neither listed nor run, and sends no request.
     - Examples: every other action succeeds, against the plugin's sandbox or `api`.
     - Leaks: a marker planted in every secret field of every reply shows in no result.
+    - Dry runs: an action that offers one has a write to hold back.
+    - Suggestions: each `suggest` and `Undo` in its code names a real action and its arguments.
     """
     entries = runtime_for((plugin,), api, settings, {"allow_write": True}).catalog.entries.values()
     offered = [entry for entry in entries if not entry.builtin and not entry.withheld]
-    faults: list[str] = []
+    faults = list(suggestion_faults(offered, entries))
     for allow_write in (False, True):
         for index, entry in enumerate(offered):
             # Each action gets a fresh API, so that a delete does not spoil the next example.
@@ -107,11 +110,23 @@ async def _gating_fault(agent: Agent, entry: Entry, spy: _Spy) -> str | None:
 
 
 async def _call_fault(agent: Agent, entry: Entry, spy: _Spy) -> str | None:
+    if entry.action.dry_run and (fault := await _dry_run_fault(agent, entry)):
+        return fault
     text, failed = await _send_example(agent, entry)
     if MARKER in text and not entry.action.reveals:
         return "leaks a secret field; return it under its declared path, or not at all"
     return f"fails on its example (set with example=): {text}" if failed else None
 
 
-async def _send_example(agent: Agent, entry: Entry) -> tuple[str, bool]:
-    return await agent.send(entry.served_as, entry.action.name, **example_arguments(entry.action))
+async def _dry_run_fault(agent: Agent, entry: Entry) -> str | None:
+    text, failed = await _send_example(agent, entry, dry_run=True)
+    if MARKER in text:
+        return "leaks a secret field in its dry run"
+    if failed or "would_send" in text:
+        return None
+    return "sends no write that a dry run could hold back; return a Change, or set dry_run=False"
+
+
+async def _send_example(agent: Agent, entry: Entry, **more: Any) -> tuple[str, bool]:
+    arguments = example_arguments(entry.action) | more
+    return await agent.send(entry.served_as, entry.action.name, **arguments)
