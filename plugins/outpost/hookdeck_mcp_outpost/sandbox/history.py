@@ -30,21 +30,24 @@ def publish(store: Store, request: Received) -> tuple[int, Json]:
 
 @routes.on("POST /retry")
 def retry(store: Store, request: Received) -> tuple[int, Json]:
-    earlier = select(store.attempts.values(), request.body, ["event_id", "destination_id"])
-    if not earlier:
+    store.open_log()
+    if (request.body["event_id"], request.body["destination_id"]) not in store.last_numbers:
         raise refusal(404, "event not found")
     event = store.events[request.body["event_id"]]
-    destination = store.destination(event["tenant_id"], request.body["destination_id"])
+    destination = store.destinations.get((event["tenant_id"], request.body["destination_id"]))
+    if not destination:
+        raise refusal(404, "destination not found")
     if destination["disabled_at"]:
         raise refusal(400, "Destination is disabled", {"error": "destination_disabled"})
     if not delivery.admits(destination, event):
         raise refusal(400, "destination does not match event")
-    delivery.attempt(store, event, destination, number=len(earlier) + 1)
+    delivery.retry(store, event["id"], destination["id"], manual=True)
     return 202, {"success": True}
 
 
 @routes.on("GET /events")
 def list_events(store: Store, request: Received) -> Json:
+    store.open_log()
     query = dict(request.query)
     if "destination_id" in query:
         query["matched_destination_ids"] = query["destination_id"]
@@ -54,11 +57,13 @@ def list_events(store: Store, request: Received) -> Json:
 
 @routes.on("GET /events/{id}")
 def get_event(store: Store, request: Received, id: str) -> Json:
+    store.open_log()
     return _one(store.events, id, request, "event")
 
 
 @routes.on("GET /attempts")
 def list_attempts(store: Store, request: Received) -> Json:
+    store.open_log()
     rows = select(store.attempts.values(), request.query, _ATTEMPT_FILTERS.split())
     result = page(rows, request.query, "time")
     return result | {"models": [_attempt(store, row, request) for row in result["models"]]}
@@ -66,6 +71,7 @@ def list_attempts(store: Store, request: Received) -> Json:
 
 @routes.on("GET /attempts/{id}")
 def get_attempt(store: Store, request: Received, id: str) -> Json:
+    store.open_log()
     return _attempt(store, _one(store.attempts, id, request, "attempt"), request)
 
 

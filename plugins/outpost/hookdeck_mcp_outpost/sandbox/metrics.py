@@ -27,7 +27,7 @@ _ATTEMPT_MEASURES: dict[str, Measure] = {
     "successful_count": _SUCCESSFUL,
     "failed_count": _FAILED,
     "error_rate": lambda rows: _FAILED(rows) / len(rows),
-    "first_attempt_count": _count(lambda row: row["attempt_number"] == 1),
+    "first_attempt_count": _count(lambda row: row["attempt_number"] == 1 and not row["manual"]),
     "retry_count": _count(lambda row: row["attempt_number"] > 1),
     "manual_retry_count": _count(lambda row: row["manual"]),
     "avg_attempt_number": lambda rows: fmean(row["attempt_number"] for row in rows),
@@ -36,6 +36,7 @@ _ATTEMPT_MEASURES: dict[str, Measure] = {
 
 @routes.on("GET /metrics/{kind:events|attempts}")
 def metrics(store: Store, request: Received, kind: str) -> Json:
+    store.open_log()
     query = request.query
     if query.get("time", {}).keys() != {"start", "end"} or not query.get("measures"):
         raise refusal(400, "time[start], time[end] and measures are required")
@@ -55,23 +56,27 @@ def metrics(store: Store, request: Received, kind: str) -> Json:
         if unknown := set(as_list(query.get(f"{noun}s"))).difference(known):
             raise refusal(400, f'unknown {noun} "{min(unknown)}"')
 
-    records = list(store.attempts.values()) if kind == "attempts" else _events(store, dimensions)
     filters = query.get("filters", {}) | {"time": {"gte": start, "lt": end}}
     try:
-        rows = select(records, filters, [*keys, "time"])
+        if kind == "attempts":
+            rows = select(store.attempts.values(), filters, ["time", *keys])
+        else:
+            rows = _events(store, filters, dimensions)
         return metric_rows(rows, "time", query, measures, _ROW_LIMIT, zero_fill=(start, end))
     except ValueError as error:
         raise refusal(400, str(error)) from None
 
 
-def _events(store: Store, dimensions: list[str]) -> list[Json]:
-    """Grouped by destination, an event counts once for each that it matched."""
+def _events(store: Store, filters: Json, dimensions: list[str]) -> list[Json]:
+    """Grouped by destination, an event counts for each that it matched, filtered for or not."""
+    if "destination_id" in filters:
+        filters = filters | {"matched_destination_ids": filters["destination_id"]}
+    fields = ["time", "tenant_id", "topic", "matched_destination_ids"]
+    events = select(store.events.values(), filters, fields)
+    if "destination_id" not in dimensions:
+        return events
     return [
-        event | {"destination_id": ids}
-        for event in store.events.values()
-        for ids in (
-            event["matched_destination_ids"]
-            if "destination_id" in dimensions
-            else [event["matched_destination_ids"]]
-        )
+        event | {"destination_id": id}
+        for event in events
+        for id in event["matched_destination_ids"]
     ]

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp.sandbox import Refused
@@ -31,6 +32,30 @@ def invalid(reason: str) -> Refused:
     return refusal(422, "validation error", [reason])
 
 
+class Task(NamedTuple):
+    """A delivery in the queue."""
+
+    event: Json
+    destination_id: str
+    number: int = 1
+    manual: bool = False
+
+
+class Arrival(NamedTuple):
+    """An event that a destination accepted, and the credentials that it was sent with."""
+
+    tenant_id: str
+    destination_id: str
+    event: Json
+    credentials: Json
+
+
+class Publisher(NamedTuple):
+    config: Json
+    credentials: Json
+    used_at: datetime
+
+
 @dataclass
 class Store:
     self_hosted: bool = False
@@ -43,6 +68,22 @@ class Store:
     attempts: dict[str, Json] = field(default_factory=dict)
     failing: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The code and body with which a target, such as a webhook's URL, answers for now."""
+    arrivals: list[Arrival] = field(default_factory=list)
+    """What the destinations got, whatever the log says."""
+    stalled: set[str] = field(default_factory=set)
+    """The destinations whose deliveries stay in the queue, or "*" if no delivery worker runs."""
+    queue: list[Task] = field(default_factory=list)
+    log_lag: float = 0
+    """The seconds until the log shows an attempt. A real Outpost takes up to ten."""
+    log_is_down: bool = False
+    unlogged: list[tuple[datetime, Json, Json]] = field(default_factory=list)
+    """When the log will show it, the event and the attempt."""
+    last_numbers: dict[tuple[str, str], int] = field(default_factory=dict)
+    """Of the logged attempts, by event and destination."""
+    published_at: dict[str, datetime] = field(default_factory=dict)
+    succeeded_at: dict[tuple[str, str, int], datetime] = field(default_factory=dict)
+    """By event, destination and attempt number. Outpost does not make that attempt again."""
+    publishers: dict[tuple[str, str], Publisher] = field(default_factory=dict)
     config: Json = field(default_factory=DEFAULTS.copy)
     custom_domain: Json = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
@@ -54,6 +95,33 @@ class Store:
     def new_id(self, prefix: str) -> str:
         self._counts[prefix] += 1
         return f"{prefix}_{self._counts[prefix]:04}"
+
+    def log(self, event: Json, attempt: Json, at: datetime) -> None:
+        """An event is stored only along with an attempt."""
+        shown_at = at + timedelta(seconds=self.log_lag)
+        if self.log_lag and shown_at > datetime.now(UTC):
+            self.unlogged.append((shown_at, event, attempt))
+        else:
+            self._write(event, attempt)
+
+    def update_log(self, *, fully: bool = False) -> None:
+        """Write the attempts whose lag is over, or all of them."""
+        now = datetime.now(UTC)
+        due = [entry for entry in self.unlogged if fully or entry[0] <= now]
+        self.unlogged = [entry for entry in self.unlogged if not fully and entry[0] > now]
+        for _, event, attempt in due:
+            self._write(event, attempt)
+
+    def _write(self, event: Json, attempt: Json) -> None:
+        self.events.setdefault(event["id"], event)
+        self.attempts[attempt["id"]] = attempt
+        self.last_numbers[event["id"], attempt["destination_id"]] = attempt["attempt_number"]
+
+    def open_log(self) -> None:
+        """For a route that reads the log."""
+        if self.log_is_down:
+            raise refusal(500, "internal server error")
+        self.update_log()
 
     def tenant(self, id: str) -> Json:
         if id not in self.tenants:
