@@ -7,7 +7,10 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 
-from hookdeck_mcp_outpost import OutpostSettings, redelivery
+from hookdeck_mcp_outpost import OutpostSettings
+from hookdeck_mcp_outpost.log import records
+from hookdeck_mcp_outpost.redelivery import sender
+from tests.outpost.fleet import Hook
 from tests.support.loopback import Served
 from tests.support.world import until
 
@@ -16,8 +19,34 @@ LIVE_URL = os.environ.get("OUTPOST_TEST_URL")
 
 
 @pytest.fixture(autouse=True)
-def unpaced(monkeypatch):
-    monkeypatch.setattr(redelivery, "PAUSE_SECONDS", 0)
+def short_waits(request, monkeypatch):
+    """The sandbox's log is given a lag far shorter than a real one's, so the waits are too."""
+    if LIVE_URL or "real_waits" in request.fixturenames:
+        return
+    monkeypatch.setattr(sender, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(records, "LAG_SECONDS", 0.2)
+    monkeypatch.setattr(records, "DELIVERY_TIMEOUT_SECONDS", 0.1)
+
+
+@pytest.fixture
+def real_waits():
+    """Turns `short_waits` off."""
+
+
+@pytest.fixture
+def store(world):
+    """A managed project with nothing in it."""
+    return world.outpost("tm_outpost_stage")
+
+
+@pytest.fixture
+async def operator(world):
+    return await world.agent(project="tm_outpost_stage", allow_write=True)
+
+
+@pytest.fixture
+def hook(store):
+    return Hook(store, "shop")
 
 
 @pytest.fixture
@@ -53,8 +82,7 @@ class ImitatedEndpoint:
 
     @property
     def received(self):
-        delivered = (a for a in self._store.attempts.values() if a["status"] == "success")
-        return [self._store.events[attempt["event_id"]]["data"] for attempt in delivered]
+        return [arrival.event["data"] for arrival in self._store.arrivals]
 
 
 class RealEndpoint:

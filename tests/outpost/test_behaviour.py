@@ -283,10 +283,13 @@ async def test_an_outage_is_found_and_recovered_without_a_second_delivery(custom
     (finding,) = [f for f in overview["findings"] if f["tenant_id"] == customer.id]
     assert (finding["failed_attempts"], finding["of_attempts"]) == (3, 4)
 
-    done = await follow(agent, row["next"])
-    assert done["already_delivered"] == [events[0]["id"]]
-    assert sorted(done["retried"]) == sorted(event["id"] for event in events[1:])
-    await customer.attempts(6)
+    plan = await follow(agent, row["next"])
+    done = await follow(agent, plan["next"])
+    again = await agent.data(
+        "outpost_events", "retry_failed", destination_id=customer.destination_id, time_after="1h"
+    )
+    assert (row["undelivered"], plan["estimated_count"], done["delivered"]) == (2, 2, 2)
+    assert sorted(again["already_delivered"]) == sorted(event["id"] for event in events)
     assert sorted(data["n"] for data in customer.endpoint.received) == [0, 1, 2]
 
 

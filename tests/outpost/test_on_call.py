@@ -1,30 +1,14 @@
-"""Investigating and recovering."""
-
-import json
-from datetime import UTC, datetime, timedelta
+"""Investigating the demo's incident, and recovering it with `retry_failed`."""
 
 import httpx
 import pytest
 
-from hookdeck_mcp_outpost import redelivery
-from hookdeck_mcp_outpost.sandbox import delivery, destinations, tenants
+from hookdeck_mcp_outpost.redelivery import sender
+from tests.outpost.fleet import Hook
 from tests.support.world import follow
 
 OUTAGE = {"destination_id": "des_acme_orders", "time_after": "1h"}
 FAILED = [f"evt_acme_{number}" for number in range(32, 38)]
-
-
-def add_customer(store, id, failures=0, minutes_ago=10):
-    at = datetime.now(UTC) - timedelta(minutes=minutes_ago)
-    tenants.save(store, id, at=at)
-    url = f"https://{id}.example.test"
-    body = {"id": "main", "type": "webhook", "topics": "*", "config": {"url": url}}
-    destination = destinations.add(store, id, body, at)
-    store.failing = {url: ("connection_refused", "x" * 3000)} if failures else {}
-    for _ in range(failures or 1):
-        delivery.publish(store, {"tenant_id": id, "topic": "invoice.paid", "data": {}}, at)
-    store.failing = {}
-    return destination
 
 
 async def test_the_overview_finds_the_outage_and_the_disabled_destination(world, managed):
@@ -44,50 +28,6 @@ async def test_read_only_suggestions_are_reads(world):
 
     for finding in findings:
         assert (await follow(agent, finding["next"]))["models"][0]["status"] == "failed"
-
-
-async def test_a_healthy_project_says_so_and_missing_data_does_not(world, managed):
-    add_customer(world.outpost("tm_outpost_stage"), "calm")
-
-    async def status(action, **arguments):
-        answer = await managed.data(
-            "outpost_investigate", action, project="tm_outpost_stage", **arguments
-        )
-        return answer["status"]
-
-    assert [await status("overview"), await status("tenant", id="calm")] == ["healthy"] * 2
-    world.answer("GET /tenants/calm/destinations", 403, times=1)
-    assert await status("overview") == "unknown"
-    world.answer("GET /metrics/attempts", 403)
-    assert await status("tenant", id="calm") == "unknown"
-
-
-async def test_a_long_disabled_destination_is_found_without_a_list_of_tenants(world, self_hosted):
-    store = world.outpost("self-hosted")
-    for number in range(30):
-        add_customer(store, f"calm{number}")
-    add_customer(store, "gone", 2, minutes_ago=5000)["disabled_at"] = "2026-01-01T00:00:00Z"
-
-    result = await (await self_hosted()).result("outpost_investigate", "overview")
-
-    assert [finding["tenant_id"] for finding in result["data"]["findings"]] == ["gone"]
-    assert "only the 11 likeliest were checked" in " ".join(result["meta"]["notes"])
-
-
-async def test_many_failing_tenants_are_ranked_within_the_limits(world, managed):
-    for number in range(1, 61):
-        add_customer(world.outpost(), f"t{number}", failures=number)
-    rounds = world.count_rounds()
-
-    text, _ = await managed.send("outpost_investigate", "overview")
-
-    answer = json.loads(text)["data"]
-    shown = [finding["failed_attempts"] for finding in answer["findings"]]
-    assert shown == list(range(60, 60 - len(shown), -1))
-    assert answer["left_out"] == {"delivery_failures": 61 - len(shown)}
-    assert len(text.encode()) <= 4000
-    assert len(rounds) <= 20
-    assert max(rounds) <= 4
 
 
 async def test_a_trace_leads_to_the_retry(world, managed):
@@ -145,7 +85,7 @@ async def test_a_fault_on_the_way_leaves_an_exact_account(world, managed):
 
 
 async def test_retrying_stops_before_the_timeout(world, monkeypatch):
-    monkeypatch.setattr(redelivery, "PAUSE_SECONDS", 0.4)
+    monkeypatch.setattr(sender, "PAUSE_SECONDS", 0.4)
     world.outpost()
     agent = await world.agent(project="tm_outpost", allow_write=True, timeout=1.5)
 
@@ -164,14 +104,14 @@ async def test_retrying_stops_before_the_timeout(world, monkeypatch):
 )
 async def test_nothing_is_retried_when_it_cannot_go_right(world, managed, arguments, words):
     for id in ("one", "two"):
-        add_customer(world.outpost(), id, failures=1)
+        Hook(world.outpost(), id, "main").outage()
 
     assert words in await managed.error("outpost_events", "retry_failed", **arguments)
     assert not world.writes
 
 
 async def test_a_destination_that_delivers_again_is_told_from_one_that_fails(world, managed):
-    add_customer(world.outpost(), "down", failures=3)
+    Hook(world.outpost(), "down").outage(3)
 
     for tenant, kind in (("acme", "recovered"), ("down", "failing")):
         answer = await managed.data("outpost_investigate", "tenant", id=tenant)

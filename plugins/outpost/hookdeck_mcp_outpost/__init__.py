@@ -6,6 +6,7 @@ from hookdeck_mcp_outpost.explanations import explain
 from hookdeck_mcp_outpost.help_topics import TOPICS
 from hookdeck_mcp_outpost.settings import OutpostSettings
 from hookdeck_mcp_outpost.tools.attempts import attempts
+from hookdeck_mcp_outpost.tools.bulk import bulk
 from hookdeck_mcp_outpost.tools.config import config
 from hookdeck_mcp_outpost.tools.destination_types import destination_types
 from hookdeck_mcp_outpost.tools.destinations import destinations
@@ -41,6 +42,7 @@ plugin = Plugin(
         status,
         publishing,
         investigate,
+        bulk,
     ],
     secrets=fields.SECRETS,
     untrusted=fields.UNTRUSTED,

@@ -6,6 +6,10 @@ from hookdeck_mcp import ApiError
 from hookdeck_mcp_outpost.settings import API_BASE, API_KEY, URL, OutpostSettings
 
 _NOT_STORED = "An event that matched no destination is never stored."
+_LOG_LAGS = (
+    "If it was just published, wait: the log lags by up to 10 s, and has an event only once it "
+    "was attempted."
+)
 # Each is the status, a pattern for the path, words in the API's message, and the explanation.
 _KNOWN = (
     (
@@ -35,13 +39,18 @@ _KNOWN = (
         "",
         "There is no such type. See outpost_destination_types list.",
     ),
-    (404, "/events/.+", "event not found", f"Check the id and the tenant. {_NOT_STORED}"),
+    (
+        404,
+        "/events/.+",
+        "event not found",
+        f"Check the id and the tenant. {_LOG_LAGS} {_NOT_STORED}",
+    ),
     (
         404,
         "/retry",
         "event not found",
         "Only an event that this destination has had an attempt for can be retried. See "
-        "outpost_attempts list.",
+        f"outpost_attempts list. {_LOG_LAGS}",
     ),
     (400, "/retry", "disabled", "Enable it first, with outpost_destinations enable."),
     (400, "/retry", "not match", "The destination's topics or filter no longer admit this event."),

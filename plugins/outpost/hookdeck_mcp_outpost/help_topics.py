@@ -16,5 +16,15 @@ outpost_destination_types get lists their keys.
 type=webhook, config={"url":URL,"custom_headers":{"x-team":"a"}}; its signing secret is generated
 type=aws_sqs, config={"queue_url":URL}, credentials={"key","secret"}
 type=rabbitmq, config={"server_url":"HOST:PORT","exchange"}, credentials={"username","password"}
-A destination that is disabled gets no attempts, and events from that time cannot be retried.""",
+A webhook's URL must be the final one. After a 301, 302 or 303 redirect, Outpost sends a GET \
+with no body and records a success, so the event is lost. A 307 or 308 keeps the POST.
+Events are not held for a disabled destination: see outpost_help topic=recovery.""",
+    "recovery": """\
+outpost_investigate undelivered counts what never arrived. outpost_bulk plan, then each data.next, \
+sends it: one event to each destination, and the rest once the log shows that it arrived.
+operation=retry is for events that failed. query: {"time_after":"2h","code":["503"]}
+operation=backfill is for events with no attempt. query: {"time_after":DISABLED_AT,"tenant_id",\
+"destination_id"}. Note disabled_at before you enable the destination, which erases it. An event \
+that matched no other destination was never stored, and must come from its source again.
+The log lags by up to 10 s, so a fresh event is not found yet.""",
 }

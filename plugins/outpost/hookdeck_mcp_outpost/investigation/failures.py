@@ -1,98 +1,158 @@
-"""Failed attempts, grouped by destination and cause."""
+"""Describes an incident, with the details that cost a request each."""
 
-from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
 
-from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
-from hookdeck_mcp_outpost.investigation import evidence
+from hookdeck_mcp import Api, ApiError, Json, Report, Window, sparkline, timestamp
+from hookdeck_mcp_outpost.investigation import evidence, suggestions
+from hookdeck_mcp_outpost.investigation.findings import Failures
+from hookdeck_mcp_outpost.investigation.incidents import Incident
+from hookdeck_mcp_outpost.log.reader import Reader, filters_for, for_each, together
+from hookdeck_mcp_outpost.log.records import Delivery, Target, cause_of
+from hookdeck_mcp_outpost.log.scope import Scope
+from hookdeck_mcp_outpost.log.tallies import BY_TARGET
 
-DIMENSIONS = ["tenant_id", "destination_id", "code"]
-_SAMPLED = 3
-_DETAILED = 8
-
-
-@dataclass(frozen=True)
-class Failure:
-    tenant_id: str
-    destination_id: str
-    code: str
-    count: int
-
-    def is_at(self, row: Json) -> bool:
-        return (row["tenant_id"], row["destination_id"]) == (self.tenant_id, self.destination_id)
+REQUESTS_EACH = 2
+_MOST_DETAILED = 40
 
 
-class Failures:
-    def __init__(self, api: Api, report: Report, window: Window, rows: Sequence[Json]) -> None:
-        """`rows` are attempt metrics by DIMENSIONS."""
-        self._api, self._report, self._window = api, report, window
-        groups = (
-            Failure(row["tenant_id"], row["destination_id"], row["code"], int(row["failed_count"]))
-            for row in rows
-            if row["failed_count"]
-        )
-        self.worst_first = sorted(groups, key=lambda failure: -failure.count)
+@dataclass
+class Details:
+    """An incident, and what more could be learned of it."""
 
-    def details(self) -> dict[str, Awaitable[Any]]:
-        """The requests whose results `describe` uses."""
-        worst = self.worst_first[:_DETAILED]
-        parts: dict[str, Awaitable[Any]] = {
-            f"response_{rank}": self._sample(failure)
-            for rank, failure in enumerate(worst[:_SAMPLED], start=1)
-        }
-        if worst:
-            parts["trend"] = evidence.counts(
-                self._report,
-                "trend",
-                self._window,
-                DIMENSIONS,
-                granularity=self._window.granularity,
-                filters={"destination_id": sorted({failure.destination_id for failure in worst})},
-            )
-        return parts
+    incident: Incident
+    window: Window
+    response: Json | None = None
+    delivered_since: int | None = None
+    buckets: list[tuple[str, float]] = field(default_factory=list)
+    """Failures over time, for an incident whose attempts were not all read."""
 
-    def describe(self, failure: Failure, found: Json) -> Json:
-        worst = self.worst_first[:_DETAILED]
-        rank = worst.index(failure) + 1 if failure in worst else 0
-        # A truncated trend would put the beginning in the wrong place.
-        has_trend = rank and "trend" not in self._report.missing
-        return given(
-            cause=evidence.cause_of(failure.code),
-            failed_attempts=failure.count,
-            **(self._history(failure, found["trend"]) if has_trend else {}),
-            response=found.get(f"response_{rank}"),
+    @property
+    def advice(self) -> str | None:
+        """None once the destination delivers again, because the cause is then gone."""
+        if self.delivered_since or not self.incident.is_open:
+            return None
+        return suggestions.advice_on(self.incident.code, self.response)
+
+    def failures(self) -> Failures:
+        incident = self.incident
+        is_counted = incident.undelivered or incident.is_open is False
+        return Failures(
+            cause=cause_of(incident.code),
+            events=incident.events,
+            undelivered=len(incident.undelivered) if is_counted else None,
+            oldest=evidence.oldest_of(incident.undelivered),
+            failed_attempts=incident.failed_in_window,
+            of_attempts=incident.attempts_in_window,
+            **self._times(),
+            delivered_since=self.delivered_since,
+            ongoing=None if self.delivered_since is None else not self.delivered_since,
+            response=self.response,
+            advice=self.advice,
         )
 
-    def next_call(self, failure: Failure) -> Json | None:
-        scope = {
-            "tenant_id": failure.tenant_id,
-            "destination_id": failure.destination_id,
-            "time_after": timestamp(self._window.start),
-        }
-        retry = self._api.suggest("events.retry_failed", **scope)
-        return retry or self._api.suggest("attempts.list", **scope, status="failed")
+    def next_call(self, api: Api, others: Sequence[Delivery] = ()) -> Json | None:
+        """`others` failed at the same destination, and are recovered along with these."""
+        incident = self.incident
+        if not incident.is_open:
+            return None
+        target = incident.targets[0]
+        if not incident.undelivered:
+            return api.suggest("investigate.undelivered", **target._asdict())
+        # At one destination, one recovery may as well cover every cause.
+        code = incident.code if len(incident.targets) > 1 else None
+        undelivered = [*incident.undelivered, *others]
+        recovery = suggestions.plan(api, "retry", suggestions.query_for(undelivered, code))
+        since = min(delivery.published_at for delivery in undelivered)
+        return suggestions.after_failures(api, target, self.advice, recovery, since)
 
-    def _history(self, failure: Failure, buckets: Sequence[Json]) -> Json:
-        rows = [row for row in buckets if failure.is_at(row)]
-        last = max((row["time_bucket"] for row in rows if row["failed_count"]), default="")
-        own = [(r["time_bucket"], r["failed_count"]) for r in rows if r["code"] == failure.code]
+    def _times(self) -> Json:
+        incident, window = self.incident, self.window
+        if not incident.was_read:
+            return Report.history(window, self.buckets)
+        times = [attempt.time for attempt in incident.attempts]
+        by_the_end = [time for time in times if time <= window.end] or times
+        in_window = [(timestamp(time), 1) for time in times if window.start <= time <= window.end]
         return {
-            "of_attempts": int(sum(row["count"] for row in rows)),
-            **Report.history(self._window, own),
-            "delivered_since": int(sum(row["count"] for row in rows if row["time_bucket"] > last)),
+            "began_by" if incident.may_be_older else "began": Report.time(times[0]),
+            "latest": Report.time(by_the_end[-1]),
+            "trend": sparkline(window.series(in_window)) if in_window else None,
         }
 
-    async def _sample(self, failure: Failure) -> Json | None:
-        # Attempts cannot be filtered by their code.
-        page = await self._api.get(
-            "/attempts",
-            tenant_id=failure.tenant_id,
-            destination_id=failure.destination_id,
-            status="failed",
-            time={"gte": self._window.start},
-            include=["response_data"],
-            limit=25,
-        )
-        fitting = (attempt for attempt in page["models"] if attempt.get("code") == failure.code)
-        return next(map(evidence.response_of, fitting), None)
+
+async def read_details(reader: Reader, scope: Scope, ranked: Sequence[Details]) -> None:
+    """Fill in the first of them, as far as the allowance goes. The verdict needs none of this."""
+
+    async def read(details: Details) -> None:
+        with suppress(ApiError):
+            await together(
+                partial(_read_buckets, reader, details),
+                partial(_read_outcome, reader, scope, details),
+            )
+
+    if reader.is_rationed:
+        for details in ranked[:_MOST_DETAILED]:  # In turn, so that the requests go to the worst.
+            await read(details)
+    else:
+        await for_each(ranked[:_MOST_DETAILED], read)
+
+
+async def _read_outcome(reader: Reader, scope: Scope, details: Details) -> None:
+    newest_seen = await _read_response(reader, details)
+    last_failure = details.incident.last_failure
+    if not last_failure and len(details.incident.targets) == 1:
+        last_failure = newest_seen
+    if last_failure:
+        await _read_deliveries(reader, scope, details, last_failure)
+
+
+async def _read_response(reader: Reader, details: Details) -> datetime | None:
+    """Returns the time of the newest failed attempt that it saw."""
+    incident, target = details.incident, details.incident.targets[0]
+    known = [attempt for attempt in incident.attempts if attempt.target == target]
+    # Attempts cannot be filtered by their code.
+    rows, _ = await reader.page(
+        "/attempts",
+        **target._asdict(),
+        event_id=known[-1].event_id if known and incident.last_failure else None,
+        status="failed",
+        include=["response_data"],
+        limit=25,
+    )
+    fitting = (row for row in rows if str(row.get("code") or "") == incident.code)
+    details.response = next(map(evidence.response_of, fitting), None)
+    return datetime.fromisoformat(rows[0]["time"]) if rows else None
+
+
+async def _read_deliveries(
+    reader: Reader, scope: Scope, details: Details, last_failure: datetime
+) -> None:
+    targets = set(details.incident.targets)
+    start = last_failure + timedelta(microseconds=1)
+    rows = await reader.metrics(
+        "deliveries since",
+        "attempts",
+        time={"start": start.isoformat(), "end": timestamp(max(scope.horizon, start))},
+        measures=["count"],
+        dimensions=BY_TARGET,
+        filters=filters_for(targets) | {"status": "success"},
+    )
+    details.delivered_since = int(sum(row["count"] for row in rows if Target.of(row) in targets))
+
+
+async def _read_buckets(reader: Reader, details: Details) -> None:
+    incident, window = details.incident, details.window
+    if incident.was_read:
+        return
+    rows = await reader.metrics(
+        "trend",
+        "attempts",
+        time=window.bounds(),
+        measures=["failed_count"],
+        granularity=window.granularity,
+        filters=filters_for(incident.targets) | {"code": incident.code},
+    )
+    details.buckets = [(row["time_bucket"], row["failed_count"]) for row in rows]

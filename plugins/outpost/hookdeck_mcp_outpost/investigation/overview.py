@@ -1,120 +1,151 @@
 """What is wrong across tenants, worst first."""
 
-from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
-from hookdeck_mcp import Api, ApiError, Json, Report, Window, given
-from hookdeck_mcp_outpost.investigation import evidence
-from hookdeck_mcp_outpost.investigation.failures import DIMENSIONS, Failures
+from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
+from hookdeck_mcp_outpost import cursors
+from hookdeck_mcp_outpost.investigation import failures
+from hookdeck_mcp_outpost.investigation.findings import FailureFinding, Finding, Status, as_json
+from hookdeck_mcp_outpost.investigation.fleet_findings import FleetFindings
+from hookdeck_mcp_outpost.investigation.survey import Survey
+from hookdeck_mcp_outpost.investigation.tenant_walk import PART, Position, TenantWalk
+from hookdeck_mcp_outpost.log.destinations import Destinations
+from hookdeck_mcp_outpost.log.reader import Reader, together
 
-# No route lists disabled destinations across tenants, so each tenant costs a request.
-_TENANTS_CHECKED = 11
-# A destination is disabled after failing, which may have been long before the window.
-_MEMORY = timedelta(days=30)
+_DETAILED_ON_MANAGED = 3
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the calls so far have done. The log is searched only in the first."""
+
+    tenants: Position = field(default_factory=Position)
+    status: Status = "healthy"
+    log_is_unfinished: bool = False
 
 
 class Overview:
-    def __init__(self, api: Api, window: Window) -> None:
-        self._api, self._window = api, window
-        self._report = Report(api)
+    def __init__(self, api: Api, window: Window, cursor: str | None, *, is_review: bool) -> None:
+        """A review of a past window also tells the incidents that were repaired."""
+        self._api, self._cursor, self._is_review = api, cursor, is_review
+        self._earlier = cursors.decode(Progress, cursor)
+        self._reader = Reader.of(api)
+        self._survey = Survey.of(window)
+        self._destinations = Destinations()
+        self._walk = TenantWalk(self._reader, self._destinations, self._earlier.tenants)
+        self._findings = FleetFindings(api, self._survey, self._destinations)
 
-    async def answer(self) -> Json:
-        report, window = self._report, self._window
-        month = Window(min(window.start, window.end - _MEMORY), window.end)
-        found = await report.fetch(
-            "failures",
-            "totals",
-            failures=evidence.counts(
-                report, "failures", window, DIMENSIONS, filters={"status": "failed"}
-            ),
-            totals=evidence.counts(report, "totals", window, ["status"]),
-            active_tenants=evidence.counts(report, "active_tenants", month, ["tenant_id"]),
-            tenants=self._listed_tenants(),
-        )
-        failures = Failures(self._api, report, window, found["failures"] or [])
-        tenants = _most_suspect_first(failures, found)
-        checked = {f"destinations of {id}": id for id in tenants[:_TENANTS_CHECKED]}
-        found |= await report.fetch(
-            **failures.details(), **{part: self._destinations(id) for part, id in checked.items()}
-        )
-        destinations = {
-            (tenant_id, destination["id"]): destination
-            for part, tenant_id in checked.items()
-            for destination in found[part] or ()
-        }
+    async def answer(self, offset: int) -> Json:
+        incidents = [self._findings.failure(details) for details in await self._read()]
+        repaired = [finding for finding in incidents if finding.kind == "recovered"]
+        findings = self._problems(incidents)
+        status = self._status(findings)
 
-        rows = [*self._failing(failures, destinations, found), *self._disabled(destinations)]
+        window = self._survey.window
         answer = given(
-            status="problems" if rows else "unknown" if report.missing else "healthy",
+            status=status,
             since=Report.time(window.start),
-            attempts=found["totals"] and {r["status"]: int(r["count"]) for r in found["totals"]},
-            tenants_checked=len(checked),
+            until=Report.time(window.end) if self._is_review else None,
+            **({} if self._cursor else self._totals(repaired)),
+            tenants_checked=len(self._destinations.by_tenant),
+            next=self._going_on(findings),
         )
-        if len(tenants) > len(checked):
-            self._api.note(
-                f"Failures cover every tenant, but only the {len(checked)} likeliest were checked "
-                "for disabled destinations. Check another with outpost_investigate tenant."
-            )
-        elif found["totals"] == []:
+        if self._is_review:
+            findings += repaired
+        ranks = Report.page_order([finding.kind for finding in findings])[offset:]
+        return self._reader.report.finish_page(
+            answer,
+            "findings",
+            [as_json(findings[rank]) for rank in ranks],
+            ranks=ranks,
+            next_page=lambda shown: self._again(offset=offset + shown, next=self._cursor),
+        )
+
+    async def _read(self) -> list[failures.Details]:
+        reader, survey = self._reader, self._survey
+        if self._cursor:
+            await self._walk.read_first_page()
+        else:
+            await together(self._walk.read_first_page, partial(survey.read, reader))
+        if survey.found.error:
+            raise survey.found.error
+
+        incidents = survey.incidents()
+        detailed = min(len({incident.code for incident in incidents}), _DETAILED_ON_MANAGED)
+        walker = reader.leaving(requests=detailed * failures.REQUESTS_EACH, share_of_time=0.15)
+        worst_first = sorted(incidents, key=lambda incident: incident.size, reverse=True)
+        troubled = [incident.targets[0] for incident in worst_first]
+        troubled += [delivery.target for delivery in survey.found.unattempted]
+        await self._destinations.read(walker, [target.tenant_id for target in troubled])
+        await self._walk.finish(walker)
+        if unreadable := self._destinations.unreadable:
+            reader.report.missing["destinations"] = f"{len(unreadable)} tenants could not be read"
+
+        ranked = self._findings.ranked(incidents)
+        shown = [details for details in ranked if details.incident.is_open or self._is_review]
+        await failures.read_details(reader, survey.scope, shown)
+        return ranked
+
+    def _problems(self, incidents: Sequence[FailureFinding]) -> list[Finding]:
+        current = [finding for finding in incidents if finding.kind == "delivery_failures"]
+        current.sort(key=lambda finding: bool(finding.delivered_since))
+        return [
+            *current,
+            *self._findings.never_attempted(),
+            *(finding for finding in incidents if finding.kind == "undelivered"),
+            *self._findings.disabled(),
+        ]
+
+    def _status(self, findings: Sequence[Finding], *, but_for: str = "") -> Status:
+        if findings or self._earlier.status == "problems":
+            return "problems"
+        if self._reader.report.missing.keys() - {but_for} or self._earlier.status == "unknown":
+            return "unknown"
+        return "healthy"
+
+    def _totals(self, repaired: Sequence[FailureFinding]) -> Json:
+        counts = self._survey.counts
+        totals = self._survey.totals()
+        if counts is not None:
+            failed = int(sum(row["failed_count"] for row in counts))
+            succeeded = int(sum(row["count"] for row in counts)) - failed
+            totals["attempts"] = given(success=succeeded or None, failed=failed or None)
+        if counts == []:
             self._api.note("No attempt was made in this window.")
-        return report.finish(answer, "findings", rows, evidence.ROOM)
+        if lost := self._findings.lost_with_their_destination():
+            totals["undelivered_to_deleted"] = len(lost)
+        if repaired and not self._is_review:
+            totals["recovered"] = sum(finding.events for finding in repaired)
+            self._api.note("Some events failed and arrived later. Give until=now to see why.")
+        return totals
 
-    async def _listed_tenants(self) -> list[Json]:
-        try:
-            tenants: list[Json] = (await self._api.get("/tenants", limit=100))["models"]
-        except ApiError as error:
-            if error.status != 501:
-                raise
-            self._api.note(
-                "This Outpost cannot list tenants, so only those with attempts in the last 30 "
-                "days were considered."
-            )
-            return []
-        return tenants
+    def _again(self, **arguments: object) -> Json | None:
+        window = self._survey.window
+        return self._api.suggest(
+            "investigate.overview",
+            since=timestamp(window.start),
+            until=timestamp(window.end) if self._is_review else None,
+            **arguments,
+        )
 
-    async def _destinations(self, tenant_id: str) -> list[Json]:
-        try:
-            destinations: list[Json] = await self._api.get(f"/tenants/{tenant_id}/destinations")
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return []  # Attempts outlive their tenant.
-        return destinations
+    def _going_on(self, findings: Sequence[Finding]) -> Json | None:
+        """The call that checks what this one did not reach."""
+        api, earlier = self._api, self._earlier
+        log_is_unfinished = earlier.log_is_unfinished
+        if self._cursor:
+            api.note("This call only checked more tenants. Its status includes the earlier calls.")
+        else:
+            log_is_unfinished = bool(self._survey.found.remaining)
 
-    def _failing(
-        self, failures: Failures, destinations: dict[tuple[str, str], Json], found: Json
-    ) -> Iterator[Json]:
-        for failure in failures.worst_first:
-            key = failure.tenant_id, failure.destination_id
-            disabled_at = destinations.get(key, {}).get("disabled_at")
-            yield given(
-                kind="delivery_failures",
-                tenant_id=failure.tenant_id,
-                destination=evidence.label(failure.destination_id, destinations.get(key)),
-                **failures.describe(failure, found),
-                disabled_at=Report.time(disabled_at),
-                next=evidence.after_disabling(self._api, *key)
-                if disabled_at
-                else failures.next_call(failure),
-            )
-
-    def _disabled(self, destinations: dict[tuple[str, str], Json]) -> Iterator[Json]:
-        for (tenant_id, id), destination in destinations.items():
-            if destination.get("disabled_at"):
-                yield given(
-                    kind="disabled_destination",
-                    tenant_id=tenant_id,
-                    destination=evidence.label(id, destination),
-                    since=Report.time(destination["disabled_at"]),
-                    next=evidence.after_disabling(self._api, tenant_id, id),
-                )
-
-
-def _most_suspect_first(failures: Failures, found: Json) -> Sequence[str]:
-    active = sorted(found["active_tenants"] or (), key=lambda row: -row["failed_count"])
-    ids = [
-        *(failure.tenant_id for failure in failures.worst_first),
-        *(row["tenant_id"] for row in active),
-        *(tenant["id"] for tenant in found["tenants"] or () if tenant.get("destinations_count")),
-    ]
-    return list(dict.fromkeys(ids))
+        position = self._walk.position
+        is_stuck = self._cursor and position == earlier.tenants
+        if position and not is_stuck:
+            # Tenants that are only left for the next call must not make that one's status unknown.
+            progress = Progress(position, self._status(findings, but_for=PART), log_is_unfinished)
+            return self._again(next=cursors.encode(progress))
+        if log_is_unfinished:
+            since = timestamp(self._survey.scope.window.start)
+            return api.suggest("investigate.undelivered", since=since)
+        return None

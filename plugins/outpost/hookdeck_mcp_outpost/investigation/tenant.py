@@ -1,14 +1,29 @@
 """One customer's health, destination by destination."""
 
-from hookdeck_mcp import Api, Json, Report, Window, given
-from hookdeck_mcp_outpost.investigation import evidence
-from hookdeck_mcp_outpost.investigation.failures import DIMENSIONS, Failures
+from collections.abc import Sequence
+from functools import partial
+
+from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
+from hookdeck_mcp_outpost.investigation import suggestions
+from hookdeck_mcp_outpost.investigation.failures import Details, read_details
+from hookdeck_mcp_outpost.investigation.findings import (
+    DestinationHealth,
+    HealthKind,
+    Status,
+    as_json,
+)
+from hookdeck_mcp_outpost.investigation.incidents import attempts_by_target
+from hookdeck_mcp_outpost.investigation.survey import Survey
+from hookdeck_mcp_outpost.log.destinations import Destinations
+from hookdeck_mcp_outpost.log.reader import Reader, together
+from hookdeck_mcp_outpost.log.records import Target, by_target
 
 # Each kind of destination, most urgent first, with what it makes of the tenant.
-_STATUS = {
+_STATUS: dict[HealthKind, Status] = {
     "disabled": "problems",
     "failing": "problems",
-    "recovered": "problems",  # What failed may still be undelivered.
+    "never_attempted": "problems",
+    "recovered": "problems",  # It delivers again, but what failed has not all arrived.
     "unknown": "unknown",
     "idle": "healthy",
     "healthy": "healthy",
@@ -16,50 +31,88 @@ _STATUS = {
 _CAUSES_SHOWN = 3
 
 
-async def tenant_health(api: Api, tenant_id: str, window: Window) -> Json:
-    report = Report(api)
-    found = await report.fetch(
-        "destinations",
-        destinations=api.get(f"/tenants/{tenant_id}/destinations"),
-        attempts=evidence.counts(
-            report, "attempts", window, DIMENSIONS, filters={"tenant_id": tenant_id}
-        ),
+async def tenant_health(api: Api, tenant_id: str, window: Window, offset: int) -> Json:
+    reader, survey, destinations = Reader.of(api), Survey.of(window, tenant_id), Destinations()
+    await together(
+        partial(destinations.read_tenant, reader, tenant_id), partial(survey.read, reader)
     )
-    failures = Failures(api, report, window, found["attempts"] or [])
-    found |= await report.fetch(**failures.details())
+    targets = [Target(tenant_id, id) for id in destinations.by_tenant[tenant_id]]
+    incidents = [incident for incident in survey.incidents() if incident.targets[0] in targets]
+    incidents.sort(key=lambda incident: (bool(incident.is_open), incident.size), reverse=True)
+    causes = [Details(incident, window) for incident in incidents]
+    await read_details(reader, survey.scope, causes)
 
-    rows = [_health(api, tenant_id, row, failures, found) for row in found["destinations"]]
-    rows.sort(key=lambda row: list(_STATUS).index(row["kind"]))
+    judge = _Judge(api, survey, destinations, is_partial=bool(reader.report.missing))
+    rows = [judge.health(target, causes) for target in targets]
+    rows.sort(key=lambda row: list(_STATUS).index(row.kind))
     if not rows:
         api.note("This tenant has no destination, so its events go nowhere.")
-    answer = {
-        "status": _STATUS[rows[0]["kind"]] if rows else "problems",
-        "tenant_id": tenant_id,
-        "since": Report.time(window.start),
-    }
-    return report.finish(answer, "destinations", rows, evidence.ROOM)
-
-
-def _health(api: Api, tenant_id: str, destination: Json, failures: Failures, found: Json) -> Json:
-    id, counted = destination["id"], found["attempts"] is not None
-    own = [failure for failure in failures.worst_first if failure.destination_id == id]
-    attempts = sum(row["count"] for row in found["attempts"] or () if row["destination_id"] == id)
-    causes = [failures.describe(failure, found) for failure in own[:_CAUSES_SHOWN]]
-    if destination.get("disabled_at"):
-        kind, next = "disabled", evidence.after_disabling(api, tenant_id, id)
-    elif own:
-        kind = "recovered" if causes[0].get("delivered_since") else "failing"
-        next = failures.next_call(own[0])
-    else:
-        kind, next = "healthy" if attempts else "idle" if counted else "unknown", None
-    return given(
-        kind=kind,
-        destination=evidence.label(id, destination),
-        topics=Report.sample(destination["topics"]),
-        filter=Report.sample(destination.get("filter") or None),
-        disabled_at=Report.time(destination.get("disabled_at")),
-        attempts=int(attempts) if counted else None,
-        failures=causes or None,
-        other_causes=len(own[_CAUSES_SHOWN:]) or None,
-        next=next,
+    going_on = api.suggest("investigate.undelivered", tenant_id=tenant_id)
+    answer = given(
+        status=_STATUS[rows[0].kind] if rows else "problems",
+        tenant_id=tenant_id,
+        since=Report.time(window.start),
+        **survey.totals(),
+        undelivered_to_deleted=survey.found.total - sum(r.undelivered or 0 for r in rows) or None,
+        next=going_on if survey.found.remaining else None,
     )
+    again = partial(
+        api.suggest, "investigate.tenant", tenant_id=tenant_id, since=timestamp(window.start)
+    )
+    return reader.report.finish_page(
+        answer,
+        "destinations",
+        [as_json(row) for row in rows[offset:]],
+        next_page=lambda shown: again(offset=offset + shown),
+    )
+
+
+class _Judge:
+    def __init__(
+        self, api: Api, survey: Survey, destinations: Destinations, *, is_partial: bool
+    ) -> None:
+        self._api, self._destinations, self._is_partial = api, destinations, is_partial
+        self._attempts = None if survey.counts is None else attempts_by_target(survey.counts)
+        self._failed = by_target(survey.found.failed)
+        self._unattempted = by_target(survey.found.unattempted)
+
+    def health(self, target: Target, all_causes: Sequence[Details]) -> DestinationHealth:
+        api, record = self._api, self._destinations.record(target)
+        causes = [details for details in all_causes if details.incident.targets == [target]]
+        failed, unattempted = self._failed[target], self._unattempted[target]
+        kind = self._kind(target, causes)
+        advice = next_call = after_enabling = None
+        if kind == "disabled":
+            advice, next_call = suggestions.NOT_HELD, suggestions.after_disabling(api, target)
+            after_enabling = suggestions.after_enabling(api, target, record["disabled_at"])
+        elif kind == "never_attempted":
+            advice = suggestions.NEVER_ATTEMPTED
+            next_call = suggestions.after_no_attempt(api, unattempted)
+        elif causes:
+            next_call = causes[0].next_call(api, failed)
+        return DestinationHealth(
+            kind=kind,
+            destination=self._destinations.label(target),
+            topics=Report.sample(record["topics"]),
+            filter=Report.sample(record.get("filter") or None),
+            disabled_at=Report.time(record.get("disabled_at")),
+            attempts=None if self._attempts is None else self._attempts[target],
+            undelivered=len(failed) + len(unattempted) or None,
+            never_attempted=len(unattempted) or None,
+            failures=[details.failures() for details in causes[:_CAUSES_SHOWN]] or None,
+            other_causes=len(causes[_CAUSES_SHOWN:]) or None,
+            advice=advice,
+            next=next_call,
+            after_enabling=after_enabling,
+        )
+
+    def _kind(self, target: Target, causes: Sequence[Details]) -> HealthKind:
+        if self._destinations.state(target) == "disabled":
+            return "disabled"
+        if causes and causes[0].incident.is_open:
+            return "recovered" if causes[0].delivered_since else "failing"
+        if self._unattempted[target]:
+            return "never_attempted"
+        if self._is_partial or self._attempts is None:
+            return "unknown"
+        return "healthy" if self._attempts[target] else "idle"

@@ -1,15 +1,17 @@
 """One event's way to each of its tenant's destinations."""
 
-import re
 from collections import defaultdict
 from datetime import datetime
-from fnmatch import fnmatchcase
 
-from hookdeck_mcp import Api, Json, Report, given, matches_filter, next_cursor
-from hookdeck_mcp_outpost.investigation import evidence
+from hookdeck_mcp import Api, Json, Report, given, next_cursor
+from hookdeck_mcp_outpost.investigation import evidence, suggestions
+from hookdeck_mcp_outpost.log.destinations import label
+from hookdeck_mcp_outpost.log.records import Target, cause_of
+from hookdeck_mcp_outpost.matching import passes_filter, subscribes
 
 _ATTEMPTS_READ = 250
 _ATTEMPTS_SHOWN = 5
+_ROOM = 3400
 _URGENCY = ("failed", "pending", "unknown", "success")
 
 
@@ -29,9 +31,9 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
     for attempt in found["attempts"]["models"] if found["attempts"] else ():
         attempts[attempt["destination_id"]].append(attempt)
 
-    silence = "unknown" if "attempts" in report.missing else "pending"
+    without_attempts = "unknown" if "attempts" in report.missing else "pending"
     rows = [
-        _delivery(api, event, evidence.label(id, destinations.get(id)), own, silence)
+        _delivery(api, event, label(id, destinations.get(id)), own, without_attempts)
         | _state(api, event, destinations.get(id))
         for id, own in attempts.items()
     ]
@@ -45,25 +47,33 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
         "topic": event.get("topic"),
         "time": Report.time(event["time"]),
     }
-    return report.finish(answer, "destinations", rows + unmatched, evidence.ROOM)
+    return report.finish(answer, "destinations", rows + unmatched, _ROOM)
 
 
-def _delivery(api: Api, event: Json, label: Json, attempts: list[Json], silence: str) -> Json:
-    """`attempts` are newest first. `silence` is the status to give if there are none."""
-    delivered = any(attempt["status"] == "success" for attempt in attempts)
-    failed = bool(attempts) and not delivered
-    retry = api.suggest("events.retry", id=event["id"], destination_id=label["id"])
-    return given(
-        kind="delivery",
-        destination=label,
-        status="success" if delivered else "failed" if failed else silence,
-        attempt_count=len(attempts),
-        attempts=[
-            {"at": Report.time(attempt["time"]), "result": evidence.cause_of(attempt.get("code"))}
+def _delivery(
+    api: Api, event: Json, destination: Json, attempts: list[Json], without_attempts: str
+) -> Json:
+    """`attempts` are newest first. `without_attempts` is the status to give if there are none."""
+    if any(attempt["status"] == "success" for attempt in attempts):
+        status = "success"
+    else:
+        status = "failed" if attempts else without_attempts
+    row = {
+        "kind": "delivery",
+        "destination": destination,
+        "status": status,
+        "attempt_count": len(attempts),
+        "attempts": [
+            {"at": Report.time(attempt["time"]), "result": cause_of(attempt.get("code"))}
             for attempt in reversed(attempts[:_ATTEMPTS_SHOWN])
         ],
-        response=evidence.response_of(attempts[0]) if failed else None,
-        next=(retry or api.suggest("attempts.get", id=attempts[0]["id"])) if failed else None,
+    }
+    if status != "failed":
+        return row
+    retry = api.suggest("events.retry", id=event["id"], destination_id=destination["id"])
+    return row | given(
+        response=evidence.response_of(attempts[0]),
+        next=retry or api.suggest("attempts.get", id=attempts[0]["id"]),
     )
 
 
@@ -73,7 +83,7 @@ def _state(api: Api, event: Json, destination: Json | None) -> Json:
         return {}
     return given(
         disabled_at=Report.time(destination["disabled_at"]),
-        next=evidence.after_disabling(api, event["tenant_id"], destination["id"]),
+        next=suggestions.after_disabling(api, Target(event["tenant_id"], destination["id"])),
     )
 
 
@@ -83,26 +93,20 @@ def _unmatched(event: Json, destination: Json) -> Json:
     def is_later(field: str) -> bool:
         return datetime.fromisoformat(destination[field]) > published
 
-    topics = destination["topics"]
-    seen = {key: event.get(key) or {} for key in ("id", "topic", "time", "metadata", "data")}
     reason: Json
     if is_later("created_at"):
         reason = {"reason": "created later"}
     elif destination.get("disabled_at") and not is_later("disabled_at"):
         reason = {"reason": "disabled", "disabled_at": Report.time(destination["disabled_at"])}
-    elif not _subscribes([topics] if isinstance(topics, str) else topics, event.get("topic")):
-        reason = {"reason": "topic", "topics": Report.sample(topics)}
-    elif not matches_filter(destination.get("filter") or {}, seen):
+    elif not subscribes(destination, event):
+        reason = {"reason": "topic", "topics": Report.sample(destination["topics"])}
+    elif not passes_filter(destination, event):
         reason = {"reason": "filter", "filter": Report.sample(destination["filter"], 400)}
     else:
         reason = {"reason": "unknown: it was disabled then, or the event named one destination"}
     return given(
         kind="not_matched",
-        destination=evidence.label(destination["id"], destination),
+        destination=label(destination["id"], destination),
         **reason,
         changed_since=(is_later("updated_at") and not is_later("created_at")) or None,
     )
-
-
-def _subscribes(patterns: list[str], topic: str | None) -> bool:
-    return not topic or any(fnmatchcase(topic, re.sub(r"[?[]", r"[\g<0>]", p)) for p in patterns)

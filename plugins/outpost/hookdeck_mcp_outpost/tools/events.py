@@ -2,7 +2,7 @@ from typing import Annotated, Any, Unpack
 
 from pydantic import Field
 
-from hookdeck_mcp import Api, Arg, Cursor, Ids, Json, Limit, Time, Tool, Window
+from hookdeck_mcp import Api, Arg, Change, Cursor, Ids, Json, Limit, Time, Tool, Window
 from hookdeck_mcp_outpost.arguments import (
     DestinationId,
     EventId,
@@ -11,7 +11,8 @@ from hookdeck_mcp_outpost.arguments import (
     TenantId,
     wire,
 )
-from hookdeck_mcp_outpost.redelivery import Redelivery, retry_one
+from hookdeck_mcp_outpost.redelivery.one_destination import plan_retries
+from hookdeck_mcp_outpost.redelivery.operations import retry_one
 
 events = Tool(
     "events",
@@ -38,7 +39,7 @@ async def get(api: Api, id: OwnId, tenant_id: TenantId | None = None) -> Any:
     return await api.get(f"/events/{id}", tenant_id=tenant_id)
 
 
-@events.action(write=True)
+@events.action(write=True, undo_impossible="A delivery cannot be taken back.")
 async def retry(api: Api, id: OwnId, destination_id: DestinationId) -> Json:
     """Deliver it to one destination again, even if it succeeded."""
     reply = await retry_one(api, id, destination_id)
@@ -55,9 +56,11 @@ async def retry_failed(
     tenant_id: TenantId | None = None,
     limit: Annotated[Limit, Field(le=200)] = 100,
     next: Cursor | None = None,
-) -> Json:
-    """Retry the events that failed at one destination in a time window, unless they have been
-    delivered since. It lists what it did, and data.next goes on where it stopped.
+) -> Change:
+    """Retry one destination's failed events that have not arrived since, and list them.
+
+    It sends no probe first, and data.next goes on where it stopped. outpost_bulk probes, and
+    covers any number of destinations.
     """
     window = Window.between(time_after, time_before)
-    return await Redelivery(api, destination_id, window).run(tenant_id, limit, next)
+    return await plan_retries(api, tenant_id, destination_id, window, limit, next)

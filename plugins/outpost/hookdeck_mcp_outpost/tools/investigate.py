@@ -1,29 +1,57 @@
 from typing import Annotated, Any
 
-from hookdeck_mcp import Api, Arg, Json, Time, Tool, Window
-from hookdeck_mcp_outpost.arguments import EventId, TenantId
+from pydantic import Field
+
+from hookdeck_mcp import Api, Arg, Json, Time, Tool, Window, given
+from hookdeck_mcp_outpost.arguments import DestinationId, EventId, TenantId
+from hookdeck_mcp_outpost.cursors import Continuation
 from hookdeck_mcp_outpost.investigation.overview import Overview
 from hookdeck_mcp_outpost.investigation.tenant import tenant_health
 from hookdeck_mcp_outpost.investigation.trace import trace_event
+from hookdeck_mcp_outpost.investigation.undelivered import list_undelivered
 
 investigate = Tool(
     "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
 )
 
 Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d."]
+Until = Annotated[Time, Arg("To review a past incident, even a repaired one.", example="5m")]
+Offset = Annotated[int, Field(ge=0), Arg("Rows to skip.", example=1)]
 _LAST_HOUR: Any = "1h"
+_LAST_30_DAYS: Any = "30d"
 
 
 @investigate.action(write=False)
-async def overview(api: Api, since: Since = _LAST_HOUR) -> Json:
-    """Failing destinations across tenants, worst first and by cause, and disabled ones."""
-    return await Overview(api, Window(since)).answer()
+async def overview(
+    api: Api,
+    since: Since = _LAST_HOUR,
+    until: Until | None = None,
+    offset: Offset = 0,
+    next: Continuation | None = None,
+) -> Json:
+    """What is failing, undelivered or disabled, across tenants, worst first and by cause."""
+    window = Window.between(since, until)
+    return await Overview(api, window, next, is_review=until is not None).answer(offset)
+
+
+@investigate.action(write=False)
+async def undelivered(
+    api: Api,
+    since: Since = _LAST_30_DAYS,
+    tenant_id: TenantId | None = None,
+    destination_id: DestinationId | None = None,
+    offset: Offset = 0,
+    next: Continuation | None = None,
+) -> Json:
+    """Count every event that matched a destination and never arrived, by destination."""
+    only = given(tenant_id=tenant_id, destination_id=destination_id)
+    return await list_undelivered(api, Window(since), only, next, offset)
 
 
 @investigate.action(write=False)
 async def trace(
     api: Api,
-    id: Annotated[EventId, Arg("Of an event.", aliases=("event_id",))],
+    id: Annotated[EventId, Arg("The event's id.", aliases=("event_id",))],
     tenant_id: TenantId | None = None,
 ) -> Json:
     """Follow one event to each destination, and say why a destination did not match."""
@@ -32,7 +60,10 @@ async def trace(
 
 @investigate.action(write=False)
 async def tenant(
-    api: Api, tenant_id: Annotated[TenantId, Arg(aliases=("id",))], since: Since = _LAST_HOUR
+    api: Api,
+    tenant_id: Annotated[TenantId, Arg(aliases=("id",))],
+    since: Since = _LAST_HOUR,
+    offset: Offset = 0,
 ) -> Json:
     """One customer's destinations: what each subscribes to, and how it is doing."""
-    return await tenant_health(api, tenant_id, Window(since))
+    return await tenant_health(api, tenant_id, Window(since), offset)

@@ -1,0 +1,1 @@
+"""Searches Outpost's log of events and attempts, for investigations and recoveries alike."""

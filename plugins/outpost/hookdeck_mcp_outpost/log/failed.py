@@ -1,0 +1,105 @@
+"""Finds the deliveries that failed and have had no success."""
+
+from datetime import datetime
+
+from hookdeck_mcp import Json
+from hookdeck_mcp_outpost.log.reader import Reader, filters_for
+from hookdeck_mcp_outpost.log.records import Attempt, Delivery, Pair, Target
+from hookdeck_mcp_outpost.log.scope import Scope
+from hookdeck_mcp_outpost.log.tallies import Tallies
+
+# Up to this many failed attempts, each is looked up. Beyond, counts settle what they can.
+_AFFORDABLE_ON_MANAGED = 300
+_AFFORDABLE = 20_000
+
+
+class FailedSearch:
+    """Reads failed attempts, oldest first, and looks up whether each event arrived later.
+
+    Without `tallies` it reads everything. If a read fails, what it has found so far is right, and
+    a search from `cursor` finds the rest.
+    """
+
+    def __init__(
+        self, reader: Reader, scope: Scope, tallies: Tallies | None, cursor: str | None
+    ) -> None:
+        self._reader, self._scope, self._tallies = reader, scope, tallies
+        self._is_resumed = cursor is not None
+        self._seen: dict[Pair, Delivery] = {}
+        failed = sum(tally.to_now.failed for tally in (tallies or {}).values())
+        affordable = _AFFORDABLE_ON_MANAGED if reader.is_rationed else _AFFORDABLE
+        self._relies_on_counts = failed > affordable
+        self.cursor = cursor
+        self.undelivered: list[Delivery] = []
+        self.attempts: list[Attempt] = []
+        """Every failed attempt that was read, also of the events that arrived later."""
+
+    async def run(self) -> None:
+        suspects = self._suspects()
+        if suspects is not None and not suspects:
+            return
+        pages = self._reader.pages(
+            "/attempts",
+            next=self.cursor,
+            status="failed",
+            time={"gte": self._scope.window.start},
+            include=["event"],
+            dir="asc",
+            **self._scope.filters | (filters_for(suspects) if suspects else {}),
+        )
+        async for rows, cursor in pages:
+            await self._take(rows)
+            self.cursor = cursor
+
+    def _suspects(self) -> set[Target] | None:
+        if self._tallies is None:
+            return None
+        return {
+            target
+            for target, tally in self._tallies.items()
+            if tally.to_now.failed and not (self._relies_on_counts and tally.repaired_itself)
+        }
+
+    async def _take(self, rows: list[Json]) -> None:
+        new: list[Delivery] = []
+        for row in rows:
+            attempt = Attempt.of(row)
+            if attempt.succeeded or self._is_settled(attempt.target):
+                continue
+            self.attempts.append(attempt)
+            pair = attempt.target, attempt.event_id
+            if pair not in self._seen:
+                self._seen[pair] = _delivery(attempt, row.get("event") or {})
+                # An earlier part of the search has counted the pairs whose first attempt it saw.
+                if attempt.number == 1 or not self._is_resumed:
+                    new.append(self._seen[pair])
+            self._seen[pair].failures.append(attempt)
+
+        new = [delivery for delivery in new if self._scope.covers(delivery.published_at)]
+        in_doubt = [delivery.event_id for delivery in new if self._may_have_arrived(delivery)]
+        later = await self._reader.attempts_for(in_doubt, status="success")
+        for delivery in new:
+            if not any(attempt.succeeded for attempt in later[delivery.pair]):
+                self.undelivered.append(delivery)
+
+    def _is_settled(self, target: Target) -> bool:
+        tally = (self._tallies or {}).get(target)
+        return bool(self._relies_on_counts and tally and tally.repaired_itself)
+
+    def _may_have_arrived(self, delivery: Delivery) -> bool:
+        tally = (self._tallies or {}).get(delivery.target)
+        if tally is None or delivery.failures[0].number > 1:
+            return True
+        if self._relies_on_counts:
+            return tally.to_now.successful_retries > 0
+        return tally.to_now.succeeded > 0
+
+
+def _delivery(attempt: Attempt, event: Json) -> Delivery:
+    published_at = datetime.fromisoformat(event["time"]) if "time" in event else attempt.time
+    return Delivery(
+        attempt.target,
+        attempt.event_id,
+        published_at,
+        eligible_for_retry=event.get("eligible_for_retry", True),
+    )

@@ -1,0 +1,81 @@
+"""The search for everything that matched a destination and did not arrive."""
+
+from dataclasses import dataclass, field, replace
+
+from hookdeck_mcp import ApiError
+from hookdeck_mcp_outpost.log import tallies
+from hookdeck_mcp_outpost.log.failed import FailedSearch
+from hookdeck_mcp_outpost.log.reader import Reader
+from hookdeck_mcp_outpost.log.records import Attempt, Delivery
+from hookdeck_mcp_outpost.log.scope import Scope
+from hookdeck_mcp_outpost.log.unattempted import Position, UnattemptedSearch
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """What a search has yet to cover. The default is everything."""
+
+    failed: bool = True
+    failed_cursor: str | None = None
+    unattempted: bool = True
+    unattempted_position: Position | None = None
+
+    def __bool__(self) -> bool:
+        return self.failed or self.unattempted
+
+
+@dataclass
+class Undelivered:
+    remaining: Remaining
+    failed: list[Delivery] = field(default_factory=list)
+    unattempted: list[Delivery] = field(default_factory=list)
+    failed_attempts: list[Attempt] = field(default_factory=list)
+    """All that were read, oldest first, also of events that arrived later."""
+    counts: tallies.Tallies | None = None
+    error: ApiError | None = None
+    """Why the search could not begin, if it could not."""
+
+    @property
+    def total(self) -> int:
+        return len(self.failed) + len(self.unattempted)
+
+
+async def find_undelivered(reader: Reader, scope: Scope, wanted: Remaining) -> Undelivered:
+    """Search as far as the reader's allowance goes. What it cannot read is listed as missing."""
+    found = Undelivered(wanted)
+    with reader.part(tallies.PART):
+        # If metrics hang, there is still time to read the failed attempts without them.
+        found.counts = await tallies.read_tallies(reader.leaving(share_of_time=0.4), scope)
+    counts_are_whole = tallies.PART not in reader.report.missing
+
+    if wanted.failed:
+        await _find_failed(reader, scope, found, counts_are_whole)
+    if wanted.unattempted and found.counts is not None:
+        search = UnattemptedSearch(reader, scope, found.counts, wanted.unattempted_position)
+        is_done = False
+        with reader.part("events without an attempt"):
+            await search.run()
+            is_done = tallies.PART not in reader.report.missing
+        found.unattempted = search.undelivered
+        found.remaining = replace(
+            found.remaining, unattempted=not is_done, unattempted_position=search.position
+        )
+    return found
+
+
+async def _find_failed(
+    reader: Reader, scope: Scope, found: Undelivered, counts_are_whole: bool
+) -> None:
+    counts = found.counts if counts_are_whole else None
+    search = FailedSearch(reader, scope, counts, found.remaining.failed_cursor)
+    is_done = False
+    with reader.part("failed attempts"):
+        try:
+            await search.run()
+        except ApiError as error:
+            if found.counts is None and not search.attempts:
+                found.error = error
+            raise
+        is_done = True
+    found.failed, found.failed_attempts = search.undelivered, search.attempts
+    found.remaining = replace(found.remaining, failed=not is_done, failed_cursor=search.cursor)

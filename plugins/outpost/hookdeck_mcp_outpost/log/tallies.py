@@ -1,0 +1,136 @@
+"""Counts for each destination, from metrics. They tell a search where it need not look."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp_outpost.log.reader import Reader, together
+from hookdeck_mcp_outpost.log.records import Target
+from hookdeck_mcp_outpost.log.scope import Scope
+
+PART = "counts by destination"
+BY_TARGET = ["tenant_id", "destination_id"]
+LOOKBACK = timedelta(days=30)
+
+
+@dataclass
+class Counts:
+    """Of one destination, over one span of time."""
+
+    matched: int = 0
+    """Events."""
+    failed: int = 0
+    failed_first: int = 0
+    succeeded: int = 0
+    succeeded_first: int = 0
+    manual: int = 0
+
+    @property
+    def unattempted(self) -> int:
+        return self.matched - self.failed_first - self.succeeded_first
+
+    @property
+    def successful_retries(self) -> int:
+        return self.succeeded - self.succeeded_first
+
+    @property
+    def unrepaired(self) -> int:
+        return self.failed_first - self.successful_retries
+
+    def add_attempts(self, row: Json) -> None:
+        count, first = int(row["count"]), int(row.get("first_attempt_count") or 0)
+        self.manual += int(row.get("manual_retry_count") or 0)
+        if row["status"] == "success":
+            self.succeeded += count
+            self.succeeded_first += first
+        else:
+            self.failed += count
+            self.failed_first += first
+
+
+@dataclass
+class Tally:
+    before: Counts = field(default_factory=Counts)
+    """Before the window. What was open then may be attempted inside it, and hide a loss there."""
+    logged: Counts = field(default_factory=Counts)
+    """The window, up to where the log should be complete."""
+    to_now: Counts = field(default_factory=Counts)
+    """Attempts from the window's start until now."""
+
+    @property
+    def unattempted_at_start(self) -> int:
+        return max(self.before.unattempted, 0)
+
+    @property
+    def unattempted_at_most(self) -> int:
+        return self.unattempted_at_start + self.logged.unattempted
+
+    @property
+    def repaired_itself(self) -> bool:
+        """Whether automatic retries delivered all that failed.
+
+        They stop at the first success, so their successes count events. After a manual retry, one
+        event may have two.
+        """
+        if self.before.manual or self.to_now.manual:
+            return False
+        return max(self.before.unrepaired, 0) + self.to_now.unrepaired == 0
+
+
+Tallies = dict[Target, Tally]
+
+
+async def read_tallies(reader: Reader, scope: Scope) -> Tallies:
+    tallies: Tallies = defaultdict(Tally)
+    start, logged_until = scope.window.start, scope.logged_until
+    earlier = min(start - timedelta(days=1), scope.now - LOOKBACK)
+
+    async def read(kind: str, start: datetime, end: datetime, *spans: str) -> None:
+        if timestamp(start) == timestamp(end):
+            return
+        for row in await count_by_target(reader, kind, start, end, scope.filters):
+            target = Target.of(row)
+            # Filtered by destination, events still have a row for each other one they matched.
+            if scope.destination_ids and target.destination_id not in scope.destination_ids:
+                continue
+            for span in spans:
+                counts: Counts = getattr(tallies[target], span)
+                if kind == "events":
+                    counts.matched += int(row["count"])
+                else:
+                    counts.add_attempts(row)
+
+    await together(
+        partial(read, "events", earlier, start, "before"),
+        partial(read, "attempts", earlier, start, "before"),
+        partial(read, "events", start, logged_until, "logged"),
+        partial(read, "attempts", start, logged_until, "logged", "to_now"),
+        partial(read, "attempts", logged_until, scope.horizon, "to_now"),
+    )
+    return dict(tallies)
+
+
+async def count_by_target(
+    reader: Reader,
+    kind: str,
+    start: datetime,
+    end: datetime,
+    filters: Json,
+    granularity: str | None = None,
+) -> list[Json]:
+    """Rows of the metrics of `events`, or of `attempts` by status."""
+    measures, dimensions = ["count"], BY_TARGET
+    if kind == "attempts":
+        measures = ["count", "first_attempt_count", "manual_retry_count"]
+        dimensions = [*BY_TARGET, "status"]
+    return await reader.metrics(
+        PART,
+        kind,
+        time={"start": timestamp(start), "end": timestamp(end)},
+        measures=measures,
+        dimensions=dimensions,
+        filters=filters or None,
+        granularity=granularity,
+    )

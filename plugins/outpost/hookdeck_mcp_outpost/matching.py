@@ -1,0 +1,27 @@
+"""Whether a destination's topics and filter take an event, as Outpost decides it."""
+
+import re
+from fnmatch import fnmatchcase
+
+from hookdeck_mcp import Json, matches_filter
+
+
+def subscribes(destination: Json, event: Json) -> bool:
+    topic, patterns = event.get("topic"), destination["topics"]
+    if not topic or topic == "*":
+        return True
+    if isinstance(patterns, str):
+        patterns = [patterns]
+    # Only * is special to Outpost.
+    return any(fnmatchcase(topic, re.sub(r"[?[]", r"[\g<0>]", pattern)) for pattern in patterns)
+
+
+def passes_filter(destination: Json, event: Json) -> bool:
+    seen_by_filter = {
+        "id": event["id"],
+        "topic": event.get("topic") or "",
+        "time": re.sub(r"\.\d+", "", event["time"]),
+        "metadata": event.get("metadata") or {},
+        "data": event.get("data") or {},
+    }
+    return matches_filter(destination.get("filter") or {}, seen_by_filter)

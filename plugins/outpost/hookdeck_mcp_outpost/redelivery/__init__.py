@@ -1,0 +1,1 @@
+"""Sends again what did not arrive. Outpost has no bulk route, so this goes event by event."""

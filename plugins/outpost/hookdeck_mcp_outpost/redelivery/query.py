@@ -1,0 +1,54 @@
+"""The `query` of a bulk recovery."""
+
+from dataclasses import dataclass
+from typing import Annotated, Required, TypedDict
+
+from pydantic import Field
+
+from hookdeck_mcp import Api, Arg, Ids, Json, RefusalError, Time, Window, timestamp
+from hookdeck_mcp_outpost.log.scope import Scope
+
+# They go into URLs, and into each answer's next call.
+_FEW = Field(max_length=50)
+
+
+class Filters(TypedDict, total=False):
+    time_after: Required[Time]
+    time_before: Time
+    tenant_id: Annotated[Ids, _FEW, Arg(aliases=("tenant_ids", "tenants"))]
+    destination_id: Annotated[Ids, _FEW, Arg(aliases=("destination_ids", "destinations"))]
+    topic: Annotated[list[str], _FEW, Arg(aliases=("topics",))]
+    code: Annotated[list[str], _FEW, Arg(aliases=("codes",))]
+
+
+@dataclass(frozen=True)
+class Query:
+    filters: Filters
+    window: Window
+
+    @classmethod
+    async def checked(cls, api: Api, operation: str, query: Json) -> "Query":
+        # A filter that is empty would widen the job if it were dropped.
+        strict = Annotated[Filters, Arg(refuse_fillers=True)]
+        filters: Filters = await api.check(strict, query, "query")
+        if operation == "backfill" and "code" in filters:
+            raise RefusalError("query.code is only for retry: these events have no attempt.")
+        return cls(filters, Window.between(filters["time_after"], filters.get("time_before")))
+
+    @property
+    def codes(self) -> list[str]:
+        """As the log has them. Findings show a status as `HTTP 500`."""
+        return [code.removeprefix("HTTP ") for code in self.filters.get("code", ())]
+
+    def scope(self) -> Scope:
+        return Scope(
+            self.window,
+            self.filters.get("tenant_id", ()),
+            self.filters.get("destination_id", ()),
+            self.filters.get("topic", ()),
+        )
+
+    def pinned(self) -> Json:
+        """With absolute times, so that the job covers what was counted."""
+        times = {"time_after": self.window.start, "time_before": self.window.end}
+        return {**self.filters, **{name: timestamp(time) for name, time in times.items()}}
