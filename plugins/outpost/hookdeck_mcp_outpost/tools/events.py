@@ -59,8 +59,8 @@ async def retry_failed(
 ) -> Change:
     """Retry one destination's failed events that have not arrived since, and list them.
 
-    It sends no probe first, and data.next goes on where it stopped. outpost_bulk probes, and
-    covers any number of destinations.
+    It sends no probe first, and data.next goes on where it stopped. outpost_bulk start probes,
+    and covers any number of destinations.
     """
     window = Window.between(time_after, time_before)
     return await plan_retries(api, tenant_id, destination_id, window, limit, next)
