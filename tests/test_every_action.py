@@ -76,7 +76,8 @@ async def test_a_dry_run_shows_the_write_and_sends_none(world, tool):
 
 
 @each_tool
-async def test_each_argument_is_applied_or_refused(world, tool):
+async def test_no_accepted_argument_is_dropped(world, tool):
+    """test_every_argument.py checks that each is accepted somewhere, and keeps its name."""
     assert await _without_effect(world, tool) == APPLIED_HERE.get(tool, set())
 
 
