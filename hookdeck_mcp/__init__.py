@@ -2,7 +2,7 @@
 
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._call.api import Api
-from hookdeck_mcp._declare.arg import Arg, Lookup
+from hookdeck_mcp._declare.arg import Arg, Link, Lookup, Noted
 from hookdeck_mcp._declare.change import Change, Irreversible, Target, Undo, Write
 from hookdeck_mcp._declare.plugin import HookdeckHost, OwnHost, Plugin
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
@@ -38,8 +38,10 @@ __all__ = [
     "Irreversible",
     "Json",
     "Limit",
+    "Link",
     "Lookup",
     "MetricsRange",
+    "Noted",
     "Offset",
     "OwnHost",
     "Paging",

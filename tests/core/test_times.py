@@ -105,6 +105,17 @@ async def test_a_named_day_begins_at_midnight_in_utc(read, word, days):
     assert start.isoformat().endswith("T00:00:00+00:00")
 
 
+async def test_a_note_says_that_today_is_in_utc(reader):
+    query = {"status": "FAILED", "created_after": "today"}
+    results = [
+        await reader.result("gateway_events", "list", **query),
+        await reader.result("gateway_bulk", "plan", operation="events_retry", query=query),
+    ]
+
+    for result in results:
+        assert "today means the start of that day in UTC" in str(result["meta"]["notes"])
+
+
 async def test_what_has_no_single_meaning_is_refused_with_the_cause(world, reader):
     for text, cause in REFUSED.items():
         assert cause in await reader.error("gateway_investigate", "overview", since=text), text

@@ -1,7 +1,7 @@
 """Hookdeck Event Gateway, as a plugin for hookdeck-mcp."""
 
 from hookdeck_mcp import HookdeckHost, Plugin
-from hookdeck_mcp_gateway import fields, prompts
+from hookdeck_mcp_gateway import fields, links, prompts
 from hookdeck_mcp_gateway.tools.attempts import attempts
 from hookdeck_mcp_gateway.tools.bulk import bulk
 from hookdeck_mcp_gateway.tools.connections import connections
@@ -44,6 +44,7 @@ plugin = Plugin(
     secrets=fields.SECRETS,
     untrusted=fields.UNTRUSTED,
     verbatim=fields.VERBATIM,
+    read_link=links.read_link,
     topics=TOPICS,
     prompts=[prompts.triage, prompts.trace_webhook, prompts.redeliver],
     sandbox="hookdeck_mcp_gateway.sandbox:GatewayImitation",

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from hookdeck_mcp import Api, Arg, Id, Json, Lookup, RefusalError, next_cursor
+from hookdeck_mcp_gateway.links import find_source_at
 
 MAX_PAGE = 250
 """The most rows that a list gives, by the API's docs."""
@@ -87,8 +88,9 @@ def _lookup(noun: str, id_prefix: str) -> Lookup:
     find = _find_connections if noun == "connection" else partial(_find, path)
     # The same three lists take several names at once.
     find_many = partial(_find_many, path) if path in _CAN_BE_DISABLED else None
+    find_url = partial(find_source_at, page_size=MAX_PAGE) if noun == "source" else None
     hint = f"See gateway_{noun.replace(' ', '_')}s list."
-    return Lookup(noun, id_prefix, find, hint, find_many=find_many)
+    return Lookup(noun, id_prefix, find, hint, find_many=find_many, find_url=find_url)
 
 
 def _trigger_name_or_id(text: str) -> str:
@@ -117,6 +119,7 @@ IssueTrigger = Annotated[
     str,
     AfterValidator(_trigger_name_or_id),
     Arg(lookup=_lookup("issue trigger", "it_"), example="failures", fillers=("null",), target=True),
+    Arg(takes_link=True),
 ]
 IssueTriggers = Annotated[
     list[str], Arg(parse=_unsplit, json_type="string", example="failures", fillers=("null",))
