@@ -2,12 +2,20 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 Json = dict[str, Any]
 """A JSON object."""
+
+# Controls, zero-width and direction marks, fillers, variation selectors and Unicode tags.
+_INVISIBLE = re.compile(
+    r"[\x80-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e"
+    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U00013430-\U0001343f"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
 
 
 class TooDeepError(ValueError):
@@ -36,8 +44,14 @@ def dumps(value: Any) -> str:
 
 def encode(value: Any) -> bytes:
     # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
-    return text.encode(errors="backslashreplace")
+    return escape_invisible(_ENCODER.encode(value)).encode(errors="backslashreplace")
+
+
+def escape_invisible(text: str) -> str:
+    """Shows as JSON escapes the characters that a model would read and a person would not see."""
+    if text.isascii():
+        return text
+    return _INVISIBLE.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def plain(value: Any) -> Any:
@@ -66,3 +80,6 @@ def depth(value: Any) -> int:
 def _finite(literal: str) -> float | str:
     number = float(literal)
     return number if math.isfinite(number) else literal
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=plain)

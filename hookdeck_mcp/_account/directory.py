@@ -15,7 +15,6 @@ from hookdeck_mcp._api.failures import data_of
 from hookdeck_mcp._api.request import Request
 from hookdeck_mcp._api.sender import Sender
 from hookdeck_mcp._errors import ActionError, ApiError
-from hookdeck_mcp._secrets.masking import scrub
 
 _FRESH_SECONDS = 300
 _RETRY_SECONDS = 10
@@ -76,7 +75,7 @@ async def ask(sender: Sender, credential: Credential, path: str) -> Any:
     """A GET without a project header, where a stale one would turn a good key into a 401."""
     request = Request(credential.endpoint(), "GET", path)
     reply = await sender.send(request)
-    return data_of(request, reply, lambda part: part and scrub(str(part), [credential.key]))
+    return data_of(request, reply, secrets=[credential.key])
 
 
 async def _refresh(cached: _Cached, sender: Sender, credential: Credential) -> None:

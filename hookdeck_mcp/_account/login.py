@@ -44,7 +44,7 @@ class Login:
             base = api_base(self._options, file)
             body = {"device_name": socket.gethostname()}
             request = Request(base.anonymous(), "POST", "/cli-auth", body=body)
-            reply = data_of(request, await sender.send(request), str)
+            reply = data_of(request, await sender.send(request))
             self.browser_url = url = str(reply["browser_url"])
             self._polling = asyncio.create_task(
                 self._finish(sender, session, file, base, reply["poll_url"])

@@ -1,12 +1,13 @@
 """Words for a reply that is a failure: what, why, and the next step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hookdeck_mcp import _json
 from hookdeck_mcp._api.rate_headers import retry_after
 from hookdeck_mcp._api.request import Reply, Request
 from hookdeck_mcp._errors import ApiError
+from hookdeck_mcp._secrets.scrubbing import scrub
 
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the change may have been made. Check with get or list before "
@@ -29,10 +30,12 @@ _NEXT_STEPS = {
 def data_of(
     request: Request,
     reply: Reply,
-    clean: Callable[[Any], Any],
+    *,
+    secrets: Iterable[str] = (),
+    redact: Callable[[Any], Any] = lambda part: part,
     explain: Callable[[ApiError], str | None] = lambda error: None,
 ) -> Any:
-    """The data of a successful reply. `clean` masks an error body before it is quoted."""
+    """The data of a successful reply. An error quotes its body, redacted and without `secrets`."""
     succeeded = 200 <= reply.status < 300
     if succeeded and _is_too_deep(reply):
         raise _too_deep(request, reply)
@@ -44,7 +47,7 @@ def data_of(
         "",
         path=request.path,
         status=reply.status,
-        detail="" if succeeded else _detail(reply, clean),
+        detail="" if succeeded else _detail(reply, secrets, redact),
         body=reply.json,
         outcome_unknown=request.mutates and (succeeded or reply.status >= 500),
     )
@@ -93,17 +96,18 @@ def _without_detail(reply: Reply) -> str:
     return "the reply was empty"
 
 
-def _detail(reply: Reply, clean: Callable[[Any], Any]) -> str:
+def _detail(reply: Reply, secrets: Iterable[str], redact: Callable[[Any], Any]) -> str:
     body = reply.json
     if isinstance(body, dict) and not _is_too_deep(reply):
         known = [body[key] for key in _DETAIL_KEYS if body.get(key)]
-        parts = [clean(_first_lines(part)) for part in known or [body]]
+        parts = [redact(_first_lines(part)) for part in known or [body]]
         text = ": ".join(dict.fromkeys(filter(None, map(_words, parts))))
     else:
-        text = clean(reply.content.decode(errors="replace"))
+        text = reply.content.decode(errors="replace")
         if text.lstrip().startswith("<") or "html" in reply.headers.get("content-type", ""):
             return ""
-    return " ".join(text[:_MAX_DETAIL].split())
+    # Scrubbed before it is shortened, so that no secret survives as a fragment.
+    return " ".join(scrub(text, secrets)[:_MAX_DETAIL].split())
 
 
 def _first_lines(part: Any) -> Any:

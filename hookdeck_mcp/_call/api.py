@@ -16,7 +16,6 @@ from hookdeck_mcp._declare.plugin import HookdeckHost
 from hookdeck_mcp._declare.shape import shape_of
 from hookdeck_mcp._errors import RefusalError
 from hookdeck_mcp._json import Json, given
-from hookdeck_mcp._secrets.masking import Redactor
 
 Checked = TypeVar("Checked")
 
@@ -77,8 +76,11 @@ class Api(Requester):
         return size - _json.size([*self._call.log.notes, *project]) - _ENVELOPE_BYTES
 
     def masked(self, value: Any) -> Any:
-        """`value` with its secrets masked as in a result. Use it before you cut or flatten one."""
-        return Redactor(self._entry.paths).redact(value)
+        """`value` with its secrets masked as in a result. Use it before you cut or flatten one.
+
+        Paths apply, so keep the keys that lead to it: `api.masked({"headers": headers})`.
+        """
+        return self._call.redactor(self._entry).redact(value)
 
     def suggest(self, action: str, /, **arguments: Any) -> Json | None:
         """A ready call of this plugin's `tool.action`, or None if this server would refuse it.

@@ -8,7 +8,7 @@ from typing import Any
 from hookdeck_mcp._call.context import Call, CallLog
 from hookdeck_mcp._call.outcome import Failure, Outcome, Question
 from hookdeck_mcp._json import Json, given
-from hookdeck_mcp._secrets.masking import scrub
+from hookdeck_mcp._secrets.scrubbing import scrub
 from hookdeck_mcp._table.catalog import Entry
 from hookdeck_mcp._times import now, timestamp
 

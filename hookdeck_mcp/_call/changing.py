@@ -17,7 +17,8 @@ from hookdeck_mcp._declare.change import Change, Irreversible, Target, Undo
 from hookdeck_mcp._declare.tool import Impact
 from hookdeck_mcp._errors import ActionError
 from hookdeck_mcp._json import Json, given
-from hookdeck_mcp._secrets import masking
+from hookdeck_mcp._secrets.refusals import refuse_masks
+from hookdeck_mcp._secrets.scrubbing import secrets_in
 from hookdeck_mcp._table.catalog import Entry
 
 _DRY_RUN = "This was a dry run: nothing was changed."
@@ -59,9 +60,9 @@ class Changing:
             )
         # Checked here too, so that a dry run refuses what the real call would.
         for write in change.all_writes:
-            masking.refuse_masks(self._entry.paths, write.body)
-            self._call.log.secrets |= masking.secrets_in(self._entry.paths, write.body)
-        self._call.log.secrets |= masking.secrets_in(self._entry.paths, change.before)
+            refuse_masks(self._entry.paths, write.body)
+            self._call.log.secrets |= secrets_in(self._entry.paths, write.body)
+        self._call.log.secrets |= secrets_in(self._entry.paths, change.before)
         self._log_target(change.target.id)
         self._call.log.target |= self._api.masked(change.audit)
         return change

@@ -11,8 +11,9 @@ from hookdeck_mcp._call.outcome import Answer
 from hookdeck_mcp._call.turns import Turns
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._options import Options
-from hookdeck_mcp._secrets.masking import scrub
-from hookdeck_mcp._table.catalog import Catalog
+from hookdeck_mcp._secrets.masking import Redactor
+from hookdeck_mcp._secrets.scrubbing import scrub
+from hookdeck_mcp._table.catalog import Catalog, Entry
 
 
 @dataclass
@@ -32,6 +33,8 @@ class CallLog:
     notes: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
     """Values that this call has handled, and that no message may repeat."""
+    secret_names: set[str] = field(default_factory=set)
+    """Headers that the plugin has found to hold a secret, though their names do not say so."""
     writes_begun: int = 0
     """Writes that were sent and not refused."""
     outcome_unknown: bool = False
@@ -53,6 +56,9 @@ class Call:
     answer: Answer | None = None
     """The answer to the question with which an earlier run of this call ended."""
     log: CallLog = field(default_factory=CallLog)
+
+    def redactor(self, entry: Entry) -> Redactor:
+        return Redactor(entry.paths, self.log.secret_names)
 
     def presentable(self, message: str) -> str:
         """Our own message without secrets, and with the tool names that this server offers."""

@@ -8,7 +8,8 @@ from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._call.outcome import Failure
 from hookdeck_mcp._call.result import DEMO
 from hookdeck_mcp._errors import ActionError, RefusalError
-from hookdeck_mcp._secrets.masking import scrub
+from hookdeck_mcp._json import escape_invisible
+from hookdeck_mcp._secrets.scrubbing import scrub
 
 logger = logging.getLogger("hookdeck_mcp")
 
@@ -21,7 +22,7 @@ def failure_of(call: Call, tool: str, error: Exception, *, changes: bool = False
     """`changes` says whether the action is one that changes something."""
     while isinstance(error, ExceptionGroup):  # From an action's own task group.
         error = error.exceptions[0]
-    message = call.presentable(_message(call, tool, error))
+    message = escape_invisible(call.presentable(_message(call, tool, error)))
     message = message.encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
 
     kind: Literal["refused", "failed", "unknown"] = "failed"

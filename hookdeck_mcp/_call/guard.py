@@ -8,7 +8,7 @@ from hookdeck_mcp._arguments.values import ArgumentReader
 from hookdeck_mcp._declare.tool import SingleTool
 from hookdeck_mcp._errors import RefusalError, did_you_mean, quoted
 from hookdeck_mcp._json import Json
-from hookdeck_mcp._secrets import masking
+from hookdeck_mcp._secrets.refusals import refuse_masks, refuse_placeholders
 from hookdeck_mcp._table.catalog import Catalog, Entry
 
 
@@ -66,6 +66,6 @@ def accepted_arguments(
     """The arguments as the action gets them. A write may hold no mask or placeholder."""
     arguments = read_arguments(catalog, entry, sent, reader or ArgumentReader())
     if entry.action.changes:
-        masking.refuse_masks(entry.paths, arguments)
-        masking.refuse_placeholders(entry.paths, arguments)
+        refuse_masks(entry.paths, arguments)
+        refuse_placeholders(entry.paths, arguments)
     return arguments

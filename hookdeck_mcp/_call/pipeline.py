@@ -27,7 +27,7 @@ from hookdeck_mcp._declare.plugin import OwnHost
 from hookdeck_mcp._errors import ApiError, RefusalError
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._results.paging import is_page
-from hookdeck_mcp._secrets.masking import secrets_in
+from hookdeck_mcp._secrets.scrubbing import secrets_in
 from hookdeck_mcp._table.catalog import Entry
 
 # The action gets a little longer than its requests, so that the error can name the slow one.

@@ -14,7 +14,8 @@ from hookdeck_mcp._declare.change import Query, Write
 from hookdeck_mcp._errors import ApiError
 from hookdeck_mcp._json import Json
 from hookdeck_mcp._results.paging import is_page, next_cursor
-from hookdeck_mcp._secrets import masking
+from hookdeck_mcp._secrets.refusals import refuse_masks
+from hookdeck_mcp._secrets.scrubbing import secrets_in
 from hookdeck_mcp._table.catalog import Entry
 
 Read = TypeVar("Read")
@@ -36,7 +37,8 @@ class Requester:
         Objects and lists in the query use bracket notation, and None is left out.
         """
         request = Request(self._endpoint, "GET", path, self._encoded(query))
-        return self._data_of(request, await self._call.sender.send(request))
+        data = self._data_of(request, await self._call.sender.send(request))
+        return await self._noting_secret_names(data)
 
     async def get_all(self, path: str, /, *, max_pages: int = 20, **query: Any) -> list[Any]:
         """The rows of every page: `await api.get_all("/connections", limit=250)`.
@@ -51,6 +53,7 @@ class Requester:
             page = {"models": response.json} if isinstance(response.json, list) else response.json
             if not is_page(page):
                 raise ApiError(f"The reply to GET {path} is no list.", status=response.status)
+            await self._noting_secret_names(page)
             rows += page["models"]
             if cursor := next_cursor(page):
                 following = query | {"next": cursor}
@@ -63,7 +66,8 @@ class Requester:
     async def search(self, path: str, body: Json) -> Any:
         """A POST that only reads, and so is open to every action and is retried."""
         request = Request(self._endpoint, "POST", path, body=body)
-        return self._data_of(request, await self._call.sender.send(request))
+        data = self._data_of(request, await self._call.sender.send(request))
+        return await self._noting_secret_names(data)
 
     async def request(
         self,
@@ -104,7 +108,7 @@ class Requester:
         """Send one of a change's writes, from that change's own `send`."""
         if write.body is None and write.method != "DELETE":
             write = replace(write, body={})
-        return await self._write(write, self._data_of)
+        return await self._noting_secret_names(await self._write(write, self._data_of))
 
     async def _write(self, write: Write, read: Callable[[Request, Reply], Read]) -> Read:
         log, paths = self._call.log, self._entry.paths
@@ -118,8 +122,8 @@ class Requester:
             headers=write.headers,
             as_form=write.as_form,
         )
-        masking.refuse_masks(paths, write.body)
-        log.secrets |= masking.secrets_in(paths, write.body)
+        refuse_masks(paths, write.body)
+        log.secrets |= secrets_in(paths, write.body)
         await self._gate.admit(write)
         log.writes_begun += 1
         try:
@@ -135,7 +139,8 @@ class Requester:
         return encode_query(query, indexed=self._entry.product.plugin.indexed_arrays)
 
     def _data_of(self, request: Request, reply: Reply) -> Any:
-        return data_of(request, reply, self._without_secrets, self._explain)
+        secrets, redact = self._call.log.secrets, self._call.redactor(self._entry).redact
+        return data_of(request, reply, secrets=secrets, redact=redact, explain=self._explain)
 
     def _response_of(self, request: Request, reply: Reply) -> Response:
         if not 200 <= reply.status < 300 or reply.json is not None:
@@ -146,13 +151,7 @@ class Requester:
         product = self._entry.product
         return product.plugin.explain(error, product.settings) if product.plugin.explain else None
 
-    def _without_secrets(self, part: Any) -> Any:
-        """Mask before an error is shortened, so that no secret survives as a fragment."""
-        if isinstance(part, str):
-            return masking.scrub(part, self._call.log.secrets)
-        if isinstance(part, list):
-            return [self._without_secrets(item) for item in part]
-        if isinstance(part, dict):
-            masked = masking.Redactor(self._entry.paths).redact(part)
-            return {key: self._without_secrets(item) for key, item in masked.items()}
-        return part
+    async def _noting_secret_names(self, data: Any) -> Any:
+        if find := self._entry.product.plugin.find_secret_names:
+            self._call.log.secret_names.update([name.lower() for name in await find(self, data)])
+        return data

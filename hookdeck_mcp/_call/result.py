@@ -11,7 +11,6 @@ from hookdeck_mcp._json import Json
 from hookdeck_mcp._results.clip import clip_each, clip_to_fit, largest_fitting
 from hookdeck_mcp._results.paging import Excerpt, is_page
 from hookdeck_mcp._results.slim import slim
-from hookdeck_mcp._secrets.masking import Redactor
 from hookdeck_mcp._table.catalog import Entry
 
 UNTRUSTED = (
@@ -33,7 +32,7 @@ class Result:
         self._budget = call.options.max_result_bytes
         self._notes = [call.presentable(note) for note in call.log.notes]
         self._truncated = False
-        redactor = Redactor(entry.paths)
+        redactor = call.redactor(entry)
         if isinstance(data, list):
             data = {"models": data}
         if not (isinstance(data, Excerpt) or entry.action.reveals or entry.builtin):

@@ -8,7 +8,6 @@ from hookdeck_mcp._call.context import Call
 from hookdeck_mcp._declare.change import Irreversible, Undo
 from hookdeck_mcp._errors import RefusalError
 from hookdeck_mcp._json import Json
-from hookdeck_mcp._secrets.masking import Redactor
 from hookdeck_mcp._table.catalog import Entry
 
 
@@ -46,7 +45,7 @@ def undo_call(
 def _fault_of(call: Call, inverse: Entry, arguments: Json) -> Irreversible | None:
     if _json.size(arguments) > call.options.max_result_bytes // 2:
         return Irreversible("The old value is too large to return within --max-result-bytes.")
-    if Redactor(inverse.paths).redact(arguments) != arguments:
+    if call.redactor(inverse).redact(arguments) != arguments:
         return Irreversible("The old value holds a secret, which is never returned.")
     try:
         guard.accepted_arguments(call.catalog, inverse, arguments)

@@ -1,13 +1,14 @@
 """A plugin declares one product: where its API is, what is secret, and its tools."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings
 
 from hookdeck_mcp._declare.arg import Link
+from hookdeck_mcp._declare.paths import Role
 from hookdeck_mcp._declare.tool import Tool
 from hookdeck_mcp._errors import ApiError
 
@@ -51,9 +52,8 @@ Host = HookdeckHost | OwnHost
 class Plugin:
     """A product, found through the entry point group `hookdeck_mcp.plugins`.
 
-    Paths in `secrets`, `untrusted` and `verbatim` are dotted keys that match at any depth and in
-    any letter case. `*` is a wildcard within a key, lists are transparent, and `$.` starts at the
-    top of a result.
+    Paths, as in `secrets`, are dotted keys that match at any depth and in any letter case. `*` is
+    a wildcard within a key, lists are transparent, and `$.` starts at the top of a result.
     """
 
     name: str
@@ -68,6 +68,16 @@ class Plugin:
     """A sentence or two that tell an agent where to start."""
     secrets: Sequence[str] = ()
     """Paths that are masked in results and errors, and checked before they are written."""
+    not_secrets: Sequence[str] = ()
+    """Exceptions from `secrets` and `named_values`."""
+    named_values: Sequence[str] = ()
+    """Paths of headers or query parameters. Each is masked if `is_credential_name` says so."""
+    find_secret_names: Callable[[Any, Any], Awaitable[Iterable[str]]] | None = None
+    """Given the `Api` and each reply, returns further names to mask in `named_values`."""
+    echoes: Sequence[str] = ()
+    """Untrusted paths that may repeat a URL or a token of the user's, which is then masked."""
+    code: Sequence[str] = ()
+    """Paths of code or templates, in which nothing is taken for a secret, a mask or a variable."""
     untrusted: Sequence[str] = ()
     """Paths that hold what strangers wrote. They are marked, and otherwise left alone."""
     verbatim: Sequence[str] = ()
@@ -83,3 +93,7 @@ class Plugin:
     """Send lists in a query as `id[0]=a`, not `id[]=a`."""
     sandbox: str | None = None
     """`module:Class` of the `Imitation` that `--demo` uses."""
+
+    @property
+    def declared_paths(self) -> dict[Role, Sequence[str]]:
+        return {role: getattr(self, role) for role in get_args(Role)}

@@ -48,8 +48,8 @@ class Entry:
 
     @cached_property
     def paths(self) -> Paths:
-        plugin = self.product.plugin
-        return Paths(plugin.secrets, [*plugin.untrusted, *self.tool.untrusted], plugin.verbatim)
+        declared = self.product.plugin.declared_paths
+        return Paths(declared | {"untrusted": [*declared["untrusted"], *self.tool.untrusted]})
 
     def why_not_for(self, arguments: Json) -> str | None:
         """Why a bulk action is not offered for the operation that these arguments choose."""

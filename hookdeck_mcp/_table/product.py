@@ -34,10 +34,11 @@ class Product:
         """Raise PluginError for whatever would otherwise fail later, in an agent's hands."""
         if not isinstance(self.host, Host):
             raise PluginError("host must be a HookdeckHost or an OwnHost, or return one")
-        plugin = self.plugin
-        paths = [plugin.secrets, plugin.untrusted, plugin.verbatim]
-        if any(isinstance(p, str) for p in (*paths, *(tool.untrusted for tool in plugin.tools))):
-            raise PluginError("secrets, untrusted and verbatim are lists; put the path in brackets")
+        declared = list(self.plugin.declared_paths.items())
+        declared += [("untrusted", tool.untrusted) for tool in self.plugin.tools]
+        for role, paths in declared:
+            if isinstance(paths, str):
+                raise PluginError(f"{role} is a list; put the path in brackets")
         names = ["help"]
         for tool in self.plugin.tools:
             if tool.name in names or not re.fullmatch(r"[a-z][a-z0-9_]*", tool.name):

@@ -102,7 +102,7 @@ async def test_a_placeholder_is_never_stored_as_a_secret(world, writer, secret, 
     assert words in await writer.error(
         "gateway_sources", "create", name="a", type="STRIPE", config=config
     )
-    assert not world.sandbox.requests
+    assert not world.writes
 
 
 async def test_a_masked_url_is_never_written_back(world, writer):
