@@ -108,3 +108,22 @@ async def test_a_path_that_no_row_has_is_named(world, reader):
 async def test_too_many_or_malformed_paths_are_refused(world, reader, fields):
     assert "fields" in await reader.error("gateway_events", "list", fields=fields)
     assert not world.sent
+
+
+@pytest.mark.parametrize("path", ["data.reference", "body.reference"])
+async def test_150_outpost_references_come_in_one_small_answer(world, path):
+    store = world.outpost("tm_outpost_stage")
+    references = {f"evt_{number:022}": f"ORD-2026-{number:06}" for number in range(150)}
+    for id, reference in references.items():
+        data = {"reference": reference, "note": "x" * 3000}
+        store.events[id] = {"id": id, "time": "2026-01-01T00:00:00.000Z", "data": data}
+    agent = await world.agent(project="outbound-staging")
+
+    text, _ = await agent.send("outpost_events", "list", fields=[path])
+
+    result = json.loads(text)
+    assert {row.pop("id"): row for row in result["data"]["models"]} == {
+        id: {path: reference} for id, reference in references.items()
+    }
+    assert "untrusted" in " ".join(result["meta"]["notes"])
+    assert len(text.encode()) < 12_000

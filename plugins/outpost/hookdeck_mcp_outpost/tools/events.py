@@ -2,7 +2,20 @@ from typing import Annotated, Any, Unpack
 
 from pydantic import Field
 
-from hookdeck_mcp import Api, Arg, Change, Cursor, Ids, Json, Limit, Time, Tool, Window
+from hookdeck_mcp import (
+    Api,
+    Arg,
+    Change,
+    Cursor,
+    Fields,
+    Ids,
+    Json,
+    Limit,
+    Time,
+    Tool,
+    Window,
+    pick_fields,
+)
 from hookdeck_mcp_outpost.arguments import (
     DestinationId,
     EventId,
@@ -17,8 +30,12 @@ from hookdeck_mcp_outpost.redelivery.operations import retry_one
 events = Tool(
     "events",
     "Published events. One that matched no destination is not stored.",
-    untrusted=["$.data"],
+    # Under `fields`, a payload's values have their paths as keys.
+    untrusted=["$.data", "models.data*", "models.body*"],
 )
+
+_USUAL_PAGE = 20
+_PAGE_OF_FIELDS = 250
 
 OwnId = Annotated[EventId, Arg(aliases=("event_id",))]
 
@@ -28,9 +45,18 @@ class Filters(HistoryFilters, total=False):
 
 
 @events.action(write=False, example={"tenant_id": "acme", "time_after": "1h"})
-async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> Any:
+async def list_(
+    api: Api,
+    limit: PageSize | None = None,
+    fields: Fields | None = None,
+    **filters: Unpack[Filters],
+) -> Any:
     """Search events, newest first. How delivery went is in outpost_attempts list."""
-    return await api.get("/events", limit=limit, **wire(filters))
+    if not fields:
+        return await api.get("/events", limit=limit or _USUAL_PAGE, **wire(filters))
+    page = await api.get("/events", limit=limit or _PAGE_OF_FIELDS, **wire(filters))
+    # The payload is `data` here and `body` in Event Gateway. Either name works in both.
+    return pick_fields(api, page, fields, lambda event: event | {"body": event.get("data")})
 
 
 @events.action(write=False)
