@@ -16,7 +16,7 @@ from tests.support.references import reference
 
 UNDOCUMENTED = {
     "": ("/projects", "/cli-auth", "/cli-auth/poll", "/cli-auth/validate"),
-    "/outpost": ("/status", "/config/custom_domain"),
+    "/outpost": ("/status", "/config/custom_domain", "/operator-events/.*"),
 }
 _HOST = "http://api.test"
 
@@ -108,7 +108,7 @@ def contract_faults(requests):
         {
             f"{request.method} {request.path}: {fault}"
             for request in distinct.values()
-            if request.path not in UNDOCUMENTED[request.mount]
+            if not re.fullmatch("|".join(UNDOCUMENTED[request.mount]), request.path)
             for fault in _contracts()[request.mount].faults(request)
         }
     )

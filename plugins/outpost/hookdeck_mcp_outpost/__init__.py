@@ -5,6 +5,7 @@ from hookdeck_mcp_outpost import fields, prompts
 from hookdeck_mcp_outpost.explanations import explain
 from hookdeck_mcp_outpost.help_topics import TOPICS
 from hookdeck_mcp_outpost.settings import OutpostSettings
+from hookdeck_mcp_outpost.tools.alerts import alerts
 from hookdeck_mcp_outpost.tools.attempts import attempts
 from hookdeck_mcp_outpost.tools.bulk import bulk
 from hookdeck_mcp_outpost.tools.config import config
@@ -39,6 +40,7 @@ plugin = Plugin(
         attempts,
         metrics,
         config,
+        alerts,
         status,
         publishing,
         investigate,

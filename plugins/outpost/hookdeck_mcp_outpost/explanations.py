@@ -35,6 +35,12 @@ _KNOWN = (
     ),
     (
         404,
+        "/operator-events/destinations/[^/]+",
+        "",
+        "There is no such alert destination. See outpost_alerts list.",
+    ),
+    (
+        404,
         "/destination-types/.+",
         "",
         "There is no such type. See outpost_destination_types list.",

@@ -9,6 +9,14 @@ Operators: $eq $neq $gt $gte $lt $lte $in $nin $startsWith $endsWith $exist $or 
 A missing key fails every condition but {"$exist":false}, $neq and $nin too. For "absent or \
 different", write {"data":{"$not":{"plan":"free"}}}. $not and $and go around keys, not under \
 one.""",
+    "operator_events": """\
+Outpost can tell you, the operator, when something is wrong. Topics: alert.destination.disabled, \
+alert.destination.consecutive_failure, alert.attempt.exhausted_retries, attempt.success, \
+attempt.failed, tenant.subscription.updated, or "*". The attempt topics fire on every delivery.
+Managed: outpost_alerts create config={"url":URL}. To verify its signature, give your own \
+credentials={"secret":SECRET}, since the generated one is never shown.
+Self-hosted has no API for this. Where Outpost runs, set OPERATOR_EVENTS_TOPICS and a sink such as \
+OPERATOR_EVENTS_HTTP_URL.""",
     "setup": """\
 A customer is a tenant, and each of its destinations subscribes to topics ("*" for all; see \
 outpost_topics list). A destination's config and credentials depend on its type, and \

@@ -8,11 +8,18 @@ from typing import Any
 
 from hookdeck_mcp import Json
 from hookdeck_mcp.sandbox import Imitation, Received, Refused, Routes, Sandbox
-from hookdeck_mcp_outpost.sandbox import deployment, destinations, history, incident, tenants
+from hookdeck_mcp_outpost.sandbox import (
+    alerts,
+    deployment,
+    destinations,
+    history,
+    incident,
+    tenants,
+)
 from hookdeck_mcp_outpost.sandbox.store import NO_ROUTE, Store, refusal
 
 _COMMON = (tenants.routes, destinations.routes, history.routes, deployment.common)
-_MANAGED = Routes(*_COMMON, deployment.managed)
+_MANAGED = Routes(*_COMMON, deployment.managed, alerts.routes)
 _SELF_HOSTED = Routes(*_COMMON, deployment.self_hosted)
 
 
@@ -41,6 +48,7 @@ class OutpostImitation(Imitation):
             self._stores[name] = Store(self_hosted=name == self.SELF_HOSTED)
             if name == self.PROJECT:
                 incident.stage(self._stores[name])
+                alerts.stage(self._stores[name])
         return self._stores[name]
 
     def answer(self, request: Received) -> Any:
