@@ -53,6 +53,16 @@ async def test_the_header_does_not_leave_them_either(loopback):
     assert {request.project_id for request in loopback.sandbox.requests} <= {None, "tm_stage"}
 
 
+async def test_nor_does_a_dashboard_link(world):
+    link = "https://dashboard.hookdeck.com/events/evt_0001?team_id=tm_prod"
+    outside = await world.agent(allowed_projects=["staging"], project=None)
+    inside = await world.agent(allowed_projects=["staging", "production"], project="staging")
+
+    assert "--allowed-project" in await outside.error("gateway_events", "get", id=link)
+    assert not world.sent
+    assert (await inside.data("gateway_events", "get", id=link))["team_id"] == "tm_prod"
+
+
 async def test_a_starting_project_that_is_not_allowed_is_an_error(world):
     agent = await world.agent(allowed_projects=["staging"], project="tm_prod")
 
