@@ -1,12 +1,11 @@
 """What `--help` says about the command, and about each subcommand."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hookdeck_mcp._cli.clients import CLIENTS
 
 
-@dataclass(frozen=True)
-class Help:
+class Help(NamedTuple):
     usage: str
     text: str
     options: tuple[str, ...]

@@ -2,8 +2,7 @@
 
 import argparse
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from hookdeck_mcp._cli.help import BY_COMMAND, OVERVIEW, Help
 from hookdeck_mcp._commands import COMMANDS
@@ -13,8 +12,7 @@ from hookdeck_mcp._options import Options
 from hookdeck_mcp._version import VERSION
 
 
-@dataclass(frozen=True)
-class CommandLine:
+class CommandLine(NamedTuple):
     command: str | None
     """None to serve."""
     words: Sequence[str]
