@@ -10,6 +10,7 @@ from hookdeck_mcp._declare.types import Cursor, Id, Ids, Limit, Offset, Paging, 
 from hookdeck_mcp._errors import ActionError, ApiError, PluginError, RefusalError
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
+from hookdeck_mcp._secrets.names import is_credential_name
 from hookdeck_mcp._times import timestamp
 from hookdeck_mcp._toolkit.fields import Fields, pick_fields
 from hookdeck_mcp._toolkit.filters.checking import check_filter, filter_warnings
@@ -63,6 +64,7 @@ __all__ = [
     "filter_paths",
     "filter_warnings",
     "given",
+    "is_credential_name",
     "matches_filter",
     "next_cursor",
     "paginate",

@@ -75,7 +75,7 @@ def _logins(text: str) -> Iterator[Span]:
             yield start + len(user) + 1, start + len(login)
             password_starts.add(re.split(r"[/?#]", password)[0])
     # Go's parser takes the start of a password that holds a slash for a port, and quotes it.
-    for port in re.finditer(r'":([^"]+)"', text):
+    for port in re.finditer(r'port ":([^"]+)"', text):
         if port[1] in password_starts:
             yield port.span(1)
 

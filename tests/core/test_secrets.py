@@ -1,50 +1,54 @@
-import json
+"""No secret shows, whatever the action and the budget, and none is written over."""
+
+import random
 
 import httpx
 import pytest
 
+from tests.support.planting import MARKER, plant
 from tests.support.table import TOOLS, examples, project_for, restorer
 
-MARKER = "planted-9c1e7"
 HAND_OUT = {"token", "portal", "secret", "rotate_secret"}
 
 
-def plant(world):
-    """By the API's own field names, so that a secret which the plugin forgot to declare shows."""
-    gateway, outpost = world.gateway(), world.outpost()
-    for record in (*gateway.all("sources"), *gateway.all("destinations")):
-        record["config"] |= {"auth": {"token": MARKER, "webhook_secret_key": MARKER}}
-    for record in gateway.all("destinations"):
-        record["config"]["url"] = f"https://user:{MARKER}@a.example.test/?token={MARKER}"
-    for attempt in gateway.all("attempts"):
-        attempt["requested_url"] = f"https://user:{MARKER}@a.example.test"
-    gateway.get("transformations", "trs_flatten").update(env={"A": MARKER}, iv=MARKER)
-    gateway.get("issue-triggers", "it_failures")["channels"]["discord"] = {"webhook_url": MARKER}
-    for payload in gateway.all("payloads"):
-        names = ("Authorization", "cookie", "x-api-key", "x-gitlab-token")
-        payload["data"]["headers"] |= dict.fromkeys(names, MARKER)
-        payload["data"] |= {"query": f"api_key={MARKER}", "parsed_query": {"api_key": MARKER}}
-    for destination in outpost.destinations.values():
-        destination["credentials"] |= {"secret": MARKER, "previous_secret": MARKER}
-        destination["config"]["custom_headers"] = json.dumps({"x-key": MARKER})
-        destination["delivery_metadata"] = {"Authorization": MARKER}
-    outpost.destination("acme", "des_acme_orders")["config"]["url"] = f"https://u:{MARKER}@a.test"
-    outpost.config |= {"PUBLISH_RABBITMQ_SERVER_URL": MARKER, "OTEL_EXPORTER_OTLP_HEADERS": MARKER}
+def ways_to_call(tool, action, example):
+    """The example, and the same with each argument that makes a result say more."""
+    richer = {"dry_run": True, "include": "data"}
+    if tool.startswith("outpost"):
+        richer["include"] = "destination,response_data"
+    yield example
+    for name, value in richer.items():
+        if name in action.parameters:
+            yield example | {name: value}
 
 
+@pytest.mark.parametrize("budgets", [(2000, 3000), (3000, 100_000)], ids=["tight", "roomy"])
 @pytest.mark.parametrize("tool", TOOLS)
-async def test_no_action_leaks_a_planted_secret(world, tool, capfd, caplog):
-    agent = await world.agent(project=project_for(tool), allow_write=True)
-    plant(world)
+async def test_no_action_leaks_a_planted_secret(world, tool, budgets, capfd, caplog):
+    """The text of a result holds its notes, suggestions and undo. Audit lines go to stderr."""
+    chance = random.Random(f"{tool} {budgets}")
+    budget = chance.randrange(*budgets)
+    agent = await world.agent(project=project_for(tool), allow_write=True, max_result_bytes=budget)
+    plant(world, chance)
     restore = restorer(world.gateway(), world.outpost())
-    richer = {"dry_run": True, "include": "data" if "gateway" in tool else "destination"}
+
+    async def echo_writes(request):
+        if request.method != "GET":
+            return httpx.Response(422, json={"data": [request.body, dict(request.headers)]})
+        return None
 
     for action, example in examples(tool):
-        for extra in ({}, *({n: v} for n, v in richer.items() if n in action.parameters)):
+        for arguments in ways_to_call(tool, action, example):
             restore()
-            text, failed = await agent.send(tool, action.name, **example | extra)
+            world.sandbox.intercept = None
+            text, failed = await agent.send(tool, action.name, **arguments)
             assert not failed, text
-            assert MARKER not in text or action.name in HAND_OUT, action.name
+            assert MARKER not in text or action.name in HAND_OUT, (action.name, text)
+        if action.changes:
+            restore()
+            world.sandbox.intercept = echo_writes
+            text, _ = await agent.send(tool, action.name, **example)
+            assert MARKER not in text, (action.name, text)
 
     assert MARKER not in "".join(capfd.readouterr()) + caplog.text
 
@@ -106,7 +110,7 @@ async def test_a_placeholder_is_never_stored_as_a_secret(world, writer, secret, 
 
 
 async def test_a_masked_url_is_never_written_back(world, writer):
-    plant(world)
+    plant(world, random.Random(0))
     shown = await writer.data("gateway_destinations", "get", id="orders")
 
     message = await writer.error(

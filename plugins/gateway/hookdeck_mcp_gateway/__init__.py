@@ -2,6 +2,7 @@
 
 from hookdeck_mcp import HookdeckHost, Plugin
 from hookdeck_mcp_gateway import fields, links, prompts
+from hookdeck_mcp_gateway.source_headers import secret_headers
 from hookdeck_mcp_gateway.tools.attempts import attempts
 from hookdeck_mcp_gateway.tools.bulk import bulk
 from hookdeck_mcp_gateway.tools.connections import connections
@@ -42,6 +43,11 @@ plugin = Plugin(
         issue_triggers,
     ],
     secrets=fields.SECRETS,
+    not_secrets=fields.NOT_SECRETS,
+    named_values=fields.NAMED_VALUES,
+    find_secret_names=secret_headers,
+    echoes=fields.ECHOES,
+    code=fields.CODE,
     untrusted=fields.UNTRUSTED,
     verbatim=fields.VERBATIM,
     read_link=links.read_link,

@@ -3,8 +3,6 @@
 SECRETS = (
     "credentials.*",
     "config.custom_headers",
-    # Delivery metadata is sent as headers, so operators put credentials in it.
-    *(f"delivery_metadata.*{word}*" for word in ("authorization", "key", "secret", "token")),
     "$.token",
     "$.redirect_url",
     "DESTINATIONS_WEBHOOK_PROXY_URL",
@@ -14,6 +12,14 @@ SECRETS = (
     "PUBLISH_GCP_PUBSUB_SERVICE_ACCOUNT_CREDENTIALS",
     "PUBLISH_RABBITMQ_SERVER_URL",
 )
+
+NOT_SECRETS = ("credentials.previous_secret_invalid_at",)
+
+# Delivery metadata is sent as headers, so operators put credentials in it.
+NAMED_VALUES = ("delivery_metadata", "response_data.headers")
+
+# A failed attempt quotes the destination's URL, with its password.
+ECHOES = ("response_data",)
 
 UNTRUSTED = ("models.data", "event.data", "response_data")
 
