@@ -123,7 +123,8 @@ async def _read_response(reader: Reader, details: Details) -> datetime | None:
         limit=25,
     )
     fitting = (row for row in rows if str(row.get("code") or "") == incident.code)
-    details.response = next(map(evidence.response_of, fitting), None)
+    if attempt := next(fitting, None):
+        details.response = evidence.response_of(reader.api.masked(attempt))
     return datetime.fromisoformat(rows[0]["time"]) if rows else None
 
 

@@ -94,7 +94,7 @@ class _Judge:
             kind=kind,
             destination=self._destinations.label(target),
             topics=Report.sample(record["topics"]),
-            filter=Report.sample(record.get("filter") or None),
+            filter=Report.sample(self._api.masked(record.get("filter") or None)),
             disabled_at=Report.time(record.get("disabled_at")),
             attempts=None if self._attempts is None else self._attempts[target],
             undelivered=len(failed) + len(unattempted) or None,

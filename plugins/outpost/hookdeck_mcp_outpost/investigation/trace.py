@@ -38,7 +38,9 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
         for id, own in attempts.items()
     ]
     rows.sort(key=lambda row: _URGENCY.index(row["status"]))
-    unmatched = [_unmatched(event, row) for id, row in destinations.items() if id not in attempts]
+    unmatched = [
+        _unmatched(api, event, row) for id, row in destinations.items() if id not in attempts
+    ]
     if any(row.get("changed_since") for row in unmatched):
         api.note("Where changed_since is true, the reason comes from today's settings.")
     answer = {
@@ -72,7 +74,7 @@ def _delivery(
         return row
     retry = api.suggest("events.retry", id=event["id"], destination_id=destination["id"])
     return row | given(
-        response=evidence.response_of(attempts[0]),
+        response=evidence.response_of(api.masked(attempts[0])),
         next=retry or api.suggest("attempts.get", id=attempts[0]["id"]),
     )
 
@@ -87,7 +89,7 @@ def _state(api: Api, event: Json, destination: Json | None) -> Json:
     )
 
 
-def _unmatched(event: Json, destination: Json) -> Json:
+def _unmatched(api: Api, event: Json, destination: Json) -> Json:
     published = datetime.fromisoformat(event["time"])
 
     def is_later(field: str) -> bool:
@@ -101,7 +103,8 @@ def _unmatched(event: Json, destination: Json) -> Json:
     elif not subscribes(destination, event):
         reason = {"reason": "topic", "topics": Report.sample(destination["topics"])}
     elif not passes_filter(destination, event):
-        reason = {"reason": "filter", "filter": Report.sample(destination["filter"], 400)}
+        shown = Report.sample(api.masked(destination["filter"]), 400)
+        reason = {"reason": "filter", "filter": shown}
     else:
         reason = {"reason": "unknown: it was disabled then, or the event named one destination"}
     return given(
