@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 NODE_READY := tests/interop/node_modules/ready
 
-.PHONY: demo test check interop test-install test-live bench generated pins
+.PHONY: bundle demo test check interop test-install test-live bench generated pins
 
 demo: $(READY)
 	@$(BIN)/python scripts/demo.py
@@ -28,6 +28,9 @@ test-live: $(READY)
 
 bench: $(READY) $(NODE_READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+bundle: $(READY)
+	@$(BIN)/python scripts/bundle.py
 
 generated: $(READY)
 	$(BIN)/python scripts/tool_reference.py > docs/tools.md
