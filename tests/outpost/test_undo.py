@@ -217,11 +217,11 @@ async def test_what_cannot_be_undone_says_why_also_beforehand(
 
 
 async def test_parallel_edits_of_one_record_all_hold(world, managed):
-    async def slow_read(request):
-        await anyio.sleep(0.01)
+    async def slow_write(request):
+        await anyio.sleep(0.02)
 
-    for path in ("/tenants/acme", "/tenants/acme/destinations/des_acme_orders"):
-        world.answer(f"GET {path}", slow_read)
+    world.answer("PUT /tenants/acme", slow_write)
+    world.answer("PATCH /tenants/acme/destinations/des_acme_orders", slow_write)
 
     async def add_metadata(key):
         await managed.data("outpost_tenants", "upsert", id="acme", metadata={key: "1"})

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from hookdeck_mcp import Api, ApiError, Change, Irreversible, Json, Target, Undo, Write, given
-from hookdeck_mcp.editing import check_clear, merge, without
+from hookdeck_mcp import Api, ApiError, Change, Irreversible, Json, Target, Undo, Write
+from hookdeck_mcp.editing import check_clear, inverse, merge, without
 
 _WITH_DESTINATIONS = "The undo deletes the tenant, with any destination that it has by then."
 
@@ -61,9 +61,7 @@ async def delete(api: Api, id: str) -> Change:
 
 def _restoring(old: Json, new: Json) -> Json:
     """The arguments of `upsert` that turn the new metadata back into the old."""
-    changed = {key: value for key, value in old.items() if new.get(key) != value}
-    added = [f"metadata.{key}" for key in new if key not in old]
-    return given(metadata=changed or None, clear=added or None)
+    return inverse({"metadata": old}, {"metadata": new}).arguments
 
 
 async def _read_if_present(api: Api, id: str) -> Json | None:
