@@ -26,6 +26,7 @@ APPLIED_HERE = {
         "get.include_setup_docs",
     },
     "outpost_destinations": {"list.limit"},
+    "outpost_investigate": {"overview.offset", "tenant.offset"},
     "outpost_topics": {"list.limit"},
 }
 

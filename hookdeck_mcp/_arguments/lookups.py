@@ -1,7 +1,7 @@
 """Turns names into ids, with the look-up that an argument's type declares."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from hookdeck_mcp._arguments import convert
@@ -21,6 +21,8 @@ class Reference(str):
 
     lookup: Lookup
     is_url: bool
+    found_id: str | None = None
+    """Kept once it is looked up, because a call may resolve its arguments twice."""
 
     def __new__(cls, text: str, lookup: Lookup, *, is_url: bool = False) -> Self:
         reference = super().__new__(cls, text)
@@ -50,16 +52,17 @@ async def resolve(
     What looks like an id costs no request. With `ids_as_names` it is tried as a name too, since
     nothing stops people from naming a record like an id. `found` gets the ids that were looked up.
     """
-    by_lookup: dict[Lookup, dict[str, Reference]] = defaultdict(dict)
+    by_lookup: dict[Lookup, list[Reference]] = defaultdict(list)
     for reference in _references(value):
-        if ids_as_names or not reference.looks_like_id:
-            by_lookup[reference.lookup][reference] = reference
-    ids = {}
+        if reference.found_id is None and (ids_as_names or not reference.looks_like_id):
+            by_lookup[reference.lookup].append(reference)
     for lookup, references in by_lookup.items():
-        ids[lookup] = await _find_ids(api, lookup, list(references.values()))
+        ids = await _find_ids(api, lookup, list(dict.fromkeys(references)))
+        for reference in references:
+            reference.found_id = ids.get(reference)
         if found is not None:
-            found.update(ids[lookup].values())
-    return _with_ids(value, ids)
+            found.update(ids.values())
+    return _with_ids(value)
 
 
 def _references(value: Any) -> Iterator[Reference]:
@@ -70,14 +73,14 @@ def _references(value: Any) -> Iterator[Reference]:
             yield from _references(item)
 
 
-def _with_ids(value: Any, ids: Mapping[Lookup, Mapping[str, str]]) -> Any:
+def _with_ids(value: Any) -> Any:
     if isinstance(value, Reference):
-        return ids.get(value.lookup, {}).get(value, str(value))
+        return value.found_id or str(value)
     if isinstance(value, list):
-        return [_with_ids(item, ids) for item in value]
+        return [_with_ids(item) for item in value]
     if not isinstance(value, dict):
         return value
-    fields = {key: _with_ids(item, ids) for key, item in value.items()}
+    fields = {key: _with_ids(item) for key, item in value.items()}
     if not isinstance(value, ModelFields):
         return fields
     try:
