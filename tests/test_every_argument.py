@@ -13,6 +13,7 @@ WORKS_WITH = {
     "gateway_bulk.plan.target": REPLAY,
     "gateway_bulk.start.target": REPLAY | {"expected_count": 10_000},
     "gateway_sources.update.type": {"clear": ["config.auth"]},
+    "outpost_alerts.update.clear": {"clear": ["credentials.secret"]},
     "outpost_destinations.update.type": {"type": "webhook"},
     "gateway_metrics.events.issue_id": {"measures": "count"},
     "outpost_attempts.get.tenant_id": {"id": "atm_0001"},
@@ -30,7 +31,13 @@ API_NAMES = {
 }
 # Applied by the action itself, or sent in the path.
 NOT_SENT = {"clear", "dry_run", "fields", "include_setup_docs", "request_id"}
-PAGED_HERE = {"outpost_destination_types", "outpost_destinations", "outpost_topics"}
+NOT_SENT_BY = {
+    "gateway_connections.create.paused",
+    "outpost_alerts.list.limit",
+    "outpost_destination_types.list.limit",
+    "outpost_destinations.list.limit",
+    "outpost_topics.list.limit",
+}
 
 
 def api_name(name):
@@ -82,7 +89,7 @@ async def test_each_optional_argument_works_and_keeps_its_name(world, tool):
             else:
                 faults.append(f"{action.name} always refuses {name}")
                 continue
-            applied_here = name in NOT_SENT or (name == "limit" and tool in PAGED_HERE)
+            applied_here = name in NOT_SENT or f"{tool}.{action.name}.{name}" in NOT_SENT_BY
             if action.name in PASS_THEM_ON and not applied_here:
                 sent = keys_sent(world.sent)
                 if not {api_name(name), f"{name}_at"} & sent:

@@ -44,13 +44,11 @@ class ModelFields(Json):
         self.name = name
 
 
-async def resolve(
-    api: object, value: Any, *, ids_as_names: bool = False, found: set[str] | None = None
-) -> Any:
+async def resolve(api: object, value: Any, *, ids_as_names: bool = False) -> Any:
     """`value` with an id for each reference, and with its pydantic models built.
 
     What looks like an id costs no request. With `ids_as_names` it is tried as a name too, since
-    nothing stops people from naming a record like an id. `found` gets the ids that were looked up.
+    nothing stops people from naming a record like an id.
     """
     by_lookup: dict[Lookup, list[Reference]] = defaultdict(list)
     for reference in _references(value):
@@ -60,8 +58,6 @@ async def resolve(
         ids = await _find_ids(api, lookup, list(dict.fromkeys(references)))
         for reference in references:
             reference.found_id = ids.get(reference)
-        if found is not None:
-            found.update(ids.values())
     return _with_ids(value)
 
 
