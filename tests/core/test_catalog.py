@@ -39,7 +39,7 @@ async def test_the_lists_keep_within_their_sizes(world, writer):
     shared = [tool for tool in gateway if tool["name"] not in BEYOND_THE_OFFICIAL]
     everything = await listing(writer)
 
-    assert (len(shared), len(everything)) == (12, 28)
+    assert (len(shared), len(everything)) == (12, 29)
     assert size(shared) <= 19_454
     assert size(everything) <= 50_000
     assert len(writer.client.instructions) < 2048
