@@ -3,7 +3,15 @@
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BaseModel, Field, StrictFloat, StrictInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictFloat,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from hookdeck_mcp._errors import ApiError
 from hookdeck_mcp._json import Json
@@ -22,24 +30,33 @@ class WrongShapeError(ApiError):
         )
 
 
-class _Record(BaseModel):
+class _Shape(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # Keeps the server's start quick.
+
+
+class _Record(_Shape):
     id: str
 
 
-class Page(BaseModel):
+class Page(_Shape):
     models: list[_Record]
     pagination: Json | None = None
 
 
-class _MetricsRow(BaseModel):
+class _MetricsRow(_Shape):
     time_bucket: str | None = None
     dimensions: dict[str, str | int | float | bool | None] | None = None
     metrics: dict[str, Annotated[StrictInt | StrictFloat, Field(ge=0)] | None]
 
 
-class _MetricsReply(BaseModel):
+class Metadata(_Shape):
+    truncated: bool | None = None
+    row_limit: float | None = None
+
+
+class _MetricsReply(_Shape):
     data: list[_MetricsRow]
-    metadata: Json | None = None
+    metadata: Metadata | None = None
 
 
 _adapter_for = cache(TypeAdapter)
@@ -52,8 +69,8 @@ def checked(shape: type[Checked], reply: Any, path: str) -> Checked:
         raise WrongShapeError(path) from None
 
 
-def metric_rows(reply: Any, path: str, query: Json) -> tuple[list[Json], bool]:
-    """The reply's rows, flattened, and whether the API cut them at its row limit."""
+def metric_rows(reply: Any, path: str, query: Json) -> tuple[list[Json], Metadata]:
+    """The reply's rows, flattened, and what it says of its row limit."""
     # Hookdeck's own CLI takes bare rows too. An empty list shows nothing of its shape.
     if isinstance(reply, list) and reply:
         reply = {"data": reply}
@@ -65,7 +82,7 @@ def metric_rows(reply: Any, path: str, query: Json) -> tuple[list[Json], bool]:
         {"time_bucket": row.time_bucket, **unset, **(row.dimensions or {}), **row.metrics}
         for row in parsed.data
     ]
-    return rows, bool((parsed.metadata or {}).get("truncated"))
+    return rows, parsed.metadata or Metadata()
 
 
 def _has_what_was_asked(row: _MetricsRow, query: Json) -> bool:

@@ -24,6 +24,7 @@ _SPARKLINE_WIDTH = 12
 _MISSING_BYTES = 400
 _ANSWER_BYTES = 4000
 _MAX_ROWS = 50
+_USUAL_ROW_LIMIT = 1000
 
 
 def sparkline(values: Sequence[float]) -> str:
@@ -52,6 +53,8 @@ class Report:
         self._api = api
         self.missing: dict[str, str] = {}
         """The parts that could not be fetched in full, each with the reason."""
+        self.row_limit = _USUAL_ROW_LIMIT
+        """The most rows that a metrics reply may have, as the last one stated it."""
 
     async def fetch(self, *essential: str, **parts: Awaitable[Any]) -> Json:
         """Await the parts concurrently. One that fails or hangs is None, and listed as missing.
@@ -103,8 +106,9 @@ class Report:
         A reply that lacks what was asked for raises. One that was cut lists `part` as missing.
         """
         reply = await self._api.get(path, **query)
-        rows, is_truncated = replies.metric_rows(reply, path, query)
-        if is_truncated:
+        rows, metadata = replies.metric_rows(reply, path, query)
+        self.row_limit = int(metadata.row_limit or self.row_limit)
+        if metadata.truncated:
             self.missing[part] = "the API truncated it, so counts are at least those shown"
         return rows
 

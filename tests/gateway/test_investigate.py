@@ -194,7 +194,6 @@ async def test_a_stranger_s_text_stays_out_of_the_notes(stage):
 
 
 async def test_the_backlog_gives_each_destination_its_reason(stage):
-    stage.store.retry_status = "SCHEDULED"
     stage.connect("slow", delivery_policy={"rate": 30, "period": "hour"})
     stage.connect("down", {"type": "retry", "strategy": "linear", "interval": 7e6, "count": 1})
     stage.connect("held")["paused_at"] = "2020-01-01T00:00:00.000Z"
@@ -262,7 +261,6 @@ async def test_a_large_project_is_ranked_and_says_what_it_left_out(world, stage)
 
 
 async def test_events_from_before_the_window_that_still_retry_are_a_finding(stage):
-    stage.store.retry_status = "SCHEDULED"
     stage.connect("crm", {"type": "retry", "strategy": "linear", "interval": 1.8e6, "count": 9})
     stage.fail("crm", 200, status=500, body="down")
     stage.send_each_minute(120, until=70)

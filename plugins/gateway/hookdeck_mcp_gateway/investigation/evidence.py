@@ -1,15 +1,9 @@
-"""What the three investigations all look up, and how they word it."""
+"""What several investigations look up, and how they word it."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
 
-from hookdeck_mcp import Api, Json, Report, Window, given
+from hookdeck_mcp import Api, Json, Report, given
 from hookdeck_mcp_gateway.names import MAX_PAGE, full_name
-
-
-def month_before(end: datetime) -> Json:
-    """Metrics count events by their creation, and undelivered ones may be very old."""
-    return Window(end - timedelta(days=30), end - timedelta(milliseconds=1)).bounds()
 
 
 def cause_of(record: Json) -> str | None:
@@ -18,13 +12,6 @@ def cause_of(record: Json) -> str | None:
     if status and not 200 <= status < 300:
         return f"HTTP {status}"
     return record.get("error_code") or None
-
-
-def cause_filter(record: Json) -> Json:
-    """The event filter that selects the cause of this record."""
-    if status := int(record.get("response_status") or 0):
-        return {"response_status": status}
-    return given(error_code=record.get("error_code") or None)
 
 
 def event_link(api: Api, event_id: str) -> str | None:

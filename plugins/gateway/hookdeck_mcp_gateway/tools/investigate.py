@@ -1,9 +1,12 @@
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
+
+from pydantic import Field
 
 from hookdeck_mcp import ActionError, Api, Arg, Id, Json, Time, Tool, Window, given
 from hookdeck_mcp_gateway.arguments import PayloadFilter, SearchTerm
-from hookdeck_mcp_gateway.investigation.backlog import Backlog
-from hookdeck_mcp_gateway.investigation.overview import Overview
+from hookdeck_mcp_gateway.investigation.backlog.answer import answer_backlog
+from hookdeck_mcp_gateway.investigation.overview.answer import answer_overview
 from hookdeck_mcp_gateway.investigation.trace import Trace
 from hookdeck_mcp_gateway.names import Connection, Destination, Source
 
@@ -11,23 +14,29 @@ investigate = Tool(
     "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
 )
 
-Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d."]
+Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d. Default 1h."]
+Until = Annotated[Time, "To review a past window, repaired failures included."]
+RowsToSkip = Annotated[int, Field(ge=0), Arg("From next_page.", example=1)]
 _LAST_HOUR: Any = "1h"
 
 
 @investigate.action(write=False)
 async def overview(
     api: Api,
-    since: Since = _LAST_HOUR,
+    since: Since | None = None,
+    until: Until | None = None,
     connection_id: Annotated[Connection, Arg(aliases=("connection", "webhook_id"))] | None = None,
     source_id: Annotated[Source, Arg(aliases=("source",))] | None = None,
     destination_id: Annotated[Destination, Arg(aliases=("destination",))] | None = None,
+    offset: RowsToSkip = 0,
 ) -> Json:
-    """What is failing and why, worst first: deliveries, rejected requests, transformations,
-    paused connections and open issues.
+    """Account for every request, and say what is wrong and why, ongoing first: failed deliveries,
+    rejected or discarded requests, silent sources and connections, pauses and open issues.
     """
     scope = given(webhook_id=connection_id, source_id=source_id, destination_id=destination_id)
-    return await Overview(api, Window(since), scope).answer()
+    end = min(until, datetime.now(UTC)) if until else datetime.now(UTC)
+    window = Window(since or end - timedelta(hours=1), end)
+    return await answer_overview(api, window, scope, is_review=bool(until), offset=offset)
 
 
 @investigate.action(write=False, example={"search_term": "ORD-1003"})
@@ -47,6 +56,6 @@ async def trace(
 
 
 @investigate.action(write=False)
-async def backlog(api: Api, since: Since = _LAST_HOUR) -> Json:
+async def backlog(api: Api, since: Since = _LAST_HOUR, offset: RowsToSkip = 0) -> Json:
     """Which destinations have events waiting, whether that grows, and why."""
-    return await Backlog(api, Window(since)).answer()
+    return await answer_backlog(api, Window(since), offset)

@@ -1,0 +1,1 @@
+"""`backlog`: where events are waiting, for how long, and why."""

@@ -1,0 +1,60 @@
+"""Whether the share of requests that make events has fallen by more than chance explains."""
+
+import math
+from dataclasses import dataclass
+
+# In natural logarithms of a likelihood ratio. Chance reaches the first about once in 200,000
+# comparisons, and the second once in 400.
+CERTAIN = 10
+SUSPICIOUS = 4
+
+_NEARLY_ALL = 0.9
+_FEWEST_DROPPED = 3
+_LEAST_RISE = 0.1
+_FAR_MORE = 3
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of `total` accepted requests, `kept` made an event."""
+
+    kept: int
+    total: int
+
+    def __add__(self, other: "Share") -> "Share":
+        return Share(self.kept + other.kept, self.total + other.total)
+
+    def without(self, part: "Share") -> "Share":
+        total = max(self.total - part.total, 0)
+        return Share(min(max(self.kept - part.kept, 0), total), total)
+
+    @property
+    def dropped(self) -> int:
+        return self.total - self.kept
+
+    @property
+    def rate(self) -> float:
+        return self.kept / self.total if self.total else 0
+
+    @property
+    def is_nearly_all(self) -> bool:
+        return self.rate >= _NEARLY_ALL
+
+    def is_far_below(self, usual: "Share") -> bool:
+        """Half as many are kept, or three times as many dropped. It may still be chance."""
+        if not self.total or not usual.kept:
+            return False
+        dropped, usually_dropped = 1 - self.rate, 1 - usual.rate
+        has_risen = dropped >= max(usually_dropped * _FAR_MORE, usually_dropped + _LEAST_RISE)
+        return has_risen or self.rate <= usual.rate / 2
+
+    def surprise(self, usual: "Share") -> float:
+        """Half the statistic of a G-test of the two shares, or 0 unless this one is far below."""
+        if self.dropped < _FEWEST_DROPPED or not self.is_far_below(usual):
+            return 0
+        return self._fit() + usual._fit() - (self + usual)._fit()
+
+    def _fit(self) -> float:
+        """The log-likelihood of these counts at their own rate."""
+        counts = [count for count in (self.kept, self.dropped) if count]
+        return sum(count * math.log(count / self.total) for count in counts)

@@ -1,0 +1,153 @@
+"""Finds the failures that raise no error, by judging the window against the week before it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from hookdeck_mcp import Window
+from hookdeck_mcp_gateway.investigation.overview import lulls
+from hookdeck_mcp_gateway.investigation.overview.ignoring import Comparison, Discards, Silence
+from hookdeck_mcp_gateway.investigation.overview.lulls import Lull
+from hookdeck_mcp_gateway.investigation.overview.problem import Problem
+from hookdeck_mcp_gateway.investigation.overview.quiet import QuietSource, quiet_lulls
+from hookdeck_mcp_gateway.investigation.overview.shares import CERTAIN, SUSPICIOUS, Share
+from hookdeck_mcp_gateway.investigation.overview.survey import Survey
+from hookdeck_mcp_gateway.investigation.overview.traffic import Traffic
+from hookdeck_mcp_gateway.investigation.reader import together
+
+_EXPECTED_IF_CERTAIN = 2
+_EXPECTED_IF_SUSPICIOUS = 8
+# With no history at all, a source that has discarded each of this many requests is a finding.
+_ALL_DISCARDED = 30
+
+
+@dataclass
+class _Suspect:
+    problem: Discards | Silence
+    is_certain: bool
+    lull: Lull | None
+    """Set where filters drop much as a rule, since their share may vary with the time of day."""
+
+    @property
+    def is_guilty(self) -> bool:
+        if self.lull is None or self.lull.is_unusual is None:
+            return self.is_certain
+        return self.lull.is_unusual
+
+
+async def find(survey: Survey) -> list[Problem]:
+    suspects = sorted(_suspects(survey), key=lambda suspect: -suspect.problem.affected)
+    quiet = quiet_lulls(survey)
+    silences = [s.problem for s in suspects if isinstance(s.problem, Silence)]
+    # What was deleted or disabled is silent on purpose.
+    states = survey.reader.fetch(
+        silent_connections=survey.records.load_connections(s.connection_id for s in silences),
+        quiet_sources=survey.records.load_sources(lull.id for lull in quiet),
+    )
+    await together(states, lulls.judge(survey, [*quiet, *(s.lull for s in suspects if s.lull)]))
+    guilty = [suspect.problem for suspect in suspects if suspect.is_guilty]
+    named = {problem.connection_id for problem in guilty if isinstance(problem, Discards)}
+    problems: list[Problem] = []
+    for problem in guilty:
+        is_explained = problem.connection_id in named or _is_off(survey, problem.connection_id)
+        if isinstance(problem, Discards) or not is_explained:
+            problems.append(problem)
+    for lull in quiet:
+        if lull.is_unusual and not _is_off(survey, lull.id):
+            problems.append(QuietSource(survey, lull))
+    return problems
+
+
+def _is_off(survey: Survey, id: str | None) -> bool:
+    records = survey.records
+    record = records.connections.get(id or "") or records.sources.get(id or "")
+    return id in records.deleted or bool(record and record.disabled_at)
+
+
+def _suspects(survey: Survey) -> Iterator[_Suspect]:
+    connections_of: dict[str, list[str]] = defaultdict(list)
+    for connection_id, source_id in (survey.baseline.source_of | survey.current.source_of).items():
+        connections_of[source_id].append(connection_id)
+
+    for source_id, arrivals in survey.current.sources.items():
+        if not (source_id and arrivals.accepted and survey.is_in_scope(source_id)):
+            continue
+        whole = _compare(survey, partial(_source_share, source_id))
+        if whole is None:
+            continue
+        each = {
+            id: comparison
+            for id in connections_of[source_id]
+            if (comparison := _compare(survey, partial(_connection_share, source_id, id)))
+        }
+        yield from _discards(survey, source_id, whole, each)
+        for id, comparison in each.items():
+            span, share, surprise = _strongest(survey, comparison)
+            siblings = whole.tail if span == survey.tail.span else whole.window
+            has_stopped = not share.kept or comparison.usual.is_nearly_all
+            if surprise >= SUSPICIOUS and has_stopped and siblings and siblings.kept > share.kept:
+                problem = Silence(survey, source_id, id, comparison)
+                yield _suspect(problem, Lull("events", id, span, share.kept, 0), surprise)
+
+
+def _discards(
+    survey: Survey, source_id: str, whole: Comparison, each: dict[str, Comparison]
+) -> Iterator[_Suspect]:
+    fallen = [id for id in each if _strongest(survey, each[id])[2] >= SUSPICIOUS]
+    fallen.sort(key=lambda id: -each[id].shortfall)
+    problem = Discards(survey, source_id, next(iter(fallen), None), whole, fallen)
+    span, share, surprise = _strongest(survey, whole)
+    if not whole.usual.total and not whole.window.kept and whole.window.total >= _ALL_DISCARDED:
+        yield _Suspect(problem, is_certain=True, lull=None)
+    # In the scope of some of a source's connections, what only the others lost is no finding.
+    elif surprise >= SUSPICIOUS and (fallen or survey.scope.keys() <= {"source_id"}):
+        lull = Lull("requests_with_events", source_id, span, share.kept, 0)
+        yield _suspect(problem, lull, surprise)
+
+
+def _suspect(problem: Discards | Silence, lull: Lull, surprise: float) -> _Suspect:
+    if surprise >= CERTAIN:
+        lull.needed = _EXPECTED_IF_CERTAIN
+        may_vary_by_hour = not problem.comparison.usual.is_nearly_all
+        return _Suspect(problem, is_certain=True, lull=lull if may_vary_by_hour else None)
+    # A lull that is total may reach back far enough to be beyond doubt.
+    lull.needed = _EXPECTED_IF_SUSPICIOUS
+    return _Suspect(problem, is_certain=False, lull=None if lull.count else lull)
+
+
+def _strongest(survey: Survey, comparison: Comparison) -> tuple[Window, Share, float]:
+    """The window or its tail, whichever fell more surely, with its share and its surprise."""
+    window, tail, usual = comparison.window, comparison.tail, comparison.usual
+    found = survey.window, window, window.surprise(usual)
+    if tail is None:
+        return found
+    before_tail = usual if usual.total else window.without(tail)
+    tail_surprise = tail.surprise(before_tail)
+    # A tail with nothing at all says more than a window with less.
+    only_tail_is_empty = window.kept and not tail.kept and tail_surprise >= SUSPICIOUS
+    if only_tail_is_empty or tail_surprise > found[2]:
+        return survey.tail.span, tail, max(tail_surprise, found[2])
+    return found
+
+
+def _compare(survey: Survey, share_in: Callable[[Traffic], Share | None]) -> Comparison | None:
+    window, usual = share_in(survey.current), share_in(survey.baseline)
+    if window is None or usual is None:
+        return None
+    return Comparison(window, share_in(survey.tail), usual)
+
+
+def _source_share(source_id: str, traffic: Traffic) -> Share | None:
+    arrivals = traffic.arrivals(source_id)
+    if arrivals is None:
+        return None
+    return Share(arrivals.accepted - arrivals.discarded, arrivals.accepted)
+
+
+def _connection_share(source_id: str, connection_id: str, traffic: Traffic) -> Share | None:
+    arrivals, events = traffic.arrivals(source_id), traffic.events_of(connection_id, source_id)
+    if arrivals is None or events is None:
+        return None
+    # A retry of ignored events makes events of requests from before the span.
+    return Share(min(events, arrivals.accepted), arrivals.accepted)
