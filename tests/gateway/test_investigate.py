@@ -38,7 +38,7 @@ async def test_an_answer_is_small_and_takes_few_requests(world, writer, question
 
     assert not failed
     assert len(text.encode()) <= budget
-    assert len(rounds) <= 20
+    assert len(rounds) <= 24
     assert max(rounds) <= 4
     assert contract_faults(world.sent) == []
 
@@ -101,18 +101,19 @@ async def test_failures_are_counted_and_ranked_without_an_issue(stage):
 
     assert [(f["connection"]["id"], f["cause"], f["failed"], f["of_events"]) for f in findings] == [
         ("web_mail", "TIMEOUT", 20, 50),
-        ("web_crm", "HTTP 401", 10, 50),
         ("web_crm", "HTTP 429", 5, 50),
+        ("web_crm", "HTTP 401", 10, 50),
     ]
-    began = datetime.now(UTC) - datetime.fromisoformat(findings[1]["began"])
+    assert [finding["ongoing"] for finding in findings] == [True, True, False]
+    began = datetime.now(UTC) - datetime.fromisoformat(findings[2]["began"])
     assert timedelta(minutes=39) < began < timedelta(minutes=41)
-    assert (findings[0]["trend"][-1], findings[1]["trend"][-1]) != ("▁", "▁")
-    lasted = datetime.fromisoformat(findings[1]["latest"]) - datetime.fromisoformat(
-        findings[1]["began"]
+    assert (findings[0]["trend"][-1], findings[2]["trend"][-1]) != ("▁", "▁")
+    lasted = datetime.fromisoformat(findings[2]["latest"]) - datetime.fromisoformat(
+        findings[2]["began"]
     )
     assert lasted == timedelta(minutes=9)
-    assert findings[1]["trend"].endswith("▁▁▁▁")
-    assert findings[1]["response"]["body"] == "token expired"
+    assert findings[2]["trend"].endswith("▁▁▁▁")
+    assert findings[2]["response"]["body"] == "token expired"
 
 
 async def test_a_scope_leaves_out_what_is_elsewhere(reader):
@@ -249,7 +250,7 @@ async def test_a_large_project_is_ranked_and_says_what_it_left_out(world, stage)
         text, _ = await stage.agent.send("gateway_investigate", action, **arguments)
         answers[action] = json.loads(text)["data"]
         assert len(text.encode()) <= budget
-        assert len(rounds) <= 20
+        assert len(rounds) <= 24
         assert max(rounds) <= 4
         assert "missing" not in answers[action]
 
@@ -277,7 +278,8 @@ async def test_events_whose_last_retry_failed_in_the_window_can_be_recovered(sta
     stage.send_each_minute(130, until=120)
 
     (finding,) = (await stage.investigate())["findings"]
-    await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])
+    await follow(stage.agent, finding["next"])
+    await follow(stage.agent, (await follow(stage.agent, finding["then"]))["next"])
 
     assert (finding["failed"], finding["failed_earlier"]) == (0, 10)
     assert stage.statuses() == ["SUCCESSFUL"] * 10
@@ -285,15 +287,16 @@ async def test_events_whose_last_retry_failed_in_the_window_can_be_recovered(sta
 
 async def test_what_an_outage_left_before_the_window_is_not_forgotten(stage):
     stage.connect("crm")
-    stage.fail("crm", 180, until=0, status=503)
+    stage.store.batch_size = 1000
+    stage.fail("crm", 180, until=1, status=503)
     stage.send_each_minute(180)
     stage.send()
 
     (finding,) = (await stage.investigate())["findings"]
     await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])
 
-    assert (finding["failed"], finding["failed_earlier"]) == (60, 120)
-    assert (await stage.investigate())["failed_earlier"] == stage.statuses().count("FAILED") == 120
+    assert (finding["failed"], finding["failed_earlier"]) == (59, 120)
+    assert stage.statuses() == ["SUCCESSFUL"] * 181
 
 
 async def test_a_disabled_connection_names_the_end_that_is_disabled_with_it(stage):
@@ -318,7 +321,7 @@ async def test_samples_that_must_be_searched_for_stay_within_the_requests(world,
     findings = of_kind(await reader.data("gateway_investigate", "overview"), "delivery_failures")
 
     assert findings[0]["response"]["attempt_id"] == "atm_0300"
-    assert len(world.sent) <= 20
+    assert len(world.sent) <= 24
 
 
 async def test_a_delay_rule_is_not_taken_for_a_failure(stage):

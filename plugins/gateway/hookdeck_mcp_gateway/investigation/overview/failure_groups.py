@@ -13,7 +13,8 @@ from hookdeck_mcp_gateway.investigation.shapes import AFTER_A_FAILURE, Counted, 
 _SEARCHES_FOR_OLD_EVENTS = 2
 # With no more than this many, each destination is checked by itself on the first page.
 _FEW = 3
-_COARSE_BUCKETS = 8
+_FEWEST_BUCKETS = 8
+_MOST_BUCKETS = 200
 
 
 async def find(survey: Survey) -> list[Failure]:
@@ -111,9 +112,10 @@ async def _find_recoveries(survey: Survey, groups: list[Failure]) -> None:
     undecided = sorted((g for g in groups if g.ongoing is None), key=lambda group: -group.count)
     if len(undecided) <= _FEW:
         return
-    window = survey.window
-    most = min(MAX_IDS, survey.reader.report.row_limit // (_COARSE_BUCKETS + 2))
+    window, row_limit = survey.window, survey.reader.report.row_limit
+    most = min(MAX_IDS, row_limit // (_FEWEST_BUCKETS + 2))
     ids = list(dict.fromkeys(group.connection_id for group in undecided))[: max(most, 1)]
+    buckets_each = min(max(row_limit // len(ids) - 2, 1), _MOST_BUCKETS)
     rows = await survey.reader.metrics(
         "recoveries",
         Counted,
@@ -121,7 +123,7 @@ async def _find_recoveries(survey: Survey, groups: list[Failure]) -> None:
         window,
         by=["webhook_id"],
         measures=["count", "successful_count"],
-        granularity=_coarse_granularity(window.end - window.start),
+        granularity=_granularity((window.end - window.start) / buckets_each),
         webhook_id=ids,
     )
     buckets: dict[str | None, list[Counted]] = defaultdict(list)
@@ -130,11 +132,12 @@ async def _find_recoveries(survey: Survey, groups: list[Failure]) -> None:
     for group in undecided:
         if own := buckets.get(group.connection_id):
             last = max(own, key=lambda row: row.time_bucket or window.start)
-            group.seems_over = last.successful_count > 0
+            if last.successful_count in (0, last.count):
+                group.seems_over = last.successful_count > 0
 
 
-def _coarse_granularity(length: timedelta) -> str:
-    minutes = length / _COARSE_BUCKETS // timedelta(minutes=1) + 1
+def _granularity(at_least: timedelta) -> str:
+    minutes = at_least // timedelta(minutes=1) + 1
     if minutes <= 60:
         return f"{minutes}m"
     if minutes < 24 * 60:
