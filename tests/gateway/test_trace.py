@@ -124,8 +124,17 @@ async def test_a_transformation_s_error_is_the_one_for_this_request(stage):
     [{}, {"note": "x" * 900}, {f"key_{number}": "value" for number in range(200)}],
     ids=["small", "long", "wide"],
 )
-async def test_a_rule_is_masked_before_it_is_cut(stage, padding):
-    stage.connect("crm", {"type": "filter", "headers": {"x-api-key": "planted"}, "body": padding})
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"x-api-key": "planted"},
+        {"x-api-key": {"$in": ["planted"]}},
+        {"$or": [{"x-api-key": "planted"}]},
+        {"$and": [{"$not": {"x-other": "1"}}, {"x-api-key": {"$eq": "planted"}}]},
+    ],
+)
+async def test_a_rule_is_masked_before_it_is_cut(stage, headers, padding):
+    stage.connect("crm", {"type": "filter", "headers": headers, "body": padding})
     request = stage.send(headers={"x-api-key": "arrived"})
 
     text, _ = await stage.agent.send("gateway_investigate", "trace", id=request["id"])
