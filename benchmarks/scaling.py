@@ -23,6 +23,10 @@ def payload(items: int) -> Json:
     return {"items": [{"sku": f"SKU-{number}", "note": "größe " * 12} for number in range(items)]}
 
 
+def headers(count: int) -> Json:
+    return {f"accept-{number}": f"https://a.test/?token=t{number}" for number in range(count)}
+
+
 CASES: dict[str, tuple[str, Json, int, Callable[[int], Json]]] = {
     "A list of 250 rows, not 25": ("gateway_connections", {"action": "list"}, 25, page),
     "An event of 5 MB, not 0.5": (
@@ -30,6 +34,12 @@ CASES: dict[str, tuple[str, Json, int, Callable[[int], Json]]] = {
         {"action": "get", "id": "evt_1"},
         4000,
         lambda items: {"id": "evt_1", "data": {"body": payload(items)}},
+    ),
+    "An event with 2,000 headers to mask, not 200": (
+        "gateway_events",
+        {"action": "get", "id": "evt_1"},
+        200,
+        lambda count: {"id": "evt_1", "data": {"headers": headers(count)}},
     ),
     "A raw body of 5 MB, not 0.5": (
         "gateway_events",

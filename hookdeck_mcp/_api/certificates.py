@@ -6,7 +6,7 @@ import sys
 
 import certifi
 
-from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._errors import ApiError
 
 
 def tls_context() -> ssl.SSLContext:
@@ -47,8 +47,8 @@ def _system_context() -> ssl.SSLContext:
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _unusable(file: str, fault: str) -> ActionError:
-    return ActionError(
+def _unusable(file: str, fault: str) -> ApiError:
+    return ApiError(
         f"Nothing was sent, because SSL_CERT_FILE names {file}, which {fault}. "
         "Correct or unset it, and restart the server."
     )

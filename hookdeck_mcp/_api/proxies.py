@@ -13,7 +13,7 @@ from urllib.request import getproxies
 
 import httpx
 
-from hookdeck_mcp._errors import ActionError
+from hookdeck_mcp._errors import ApiError
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -65,7 +65,7 @@ def _proxy_url(value: str, setting: str) -> httpx.URL:
     # An @ after the host means that a / or # in the password ended the host early.
     misread = b"@" in url.raw_path or "@" in url.fragment
     if url.scheme not in _SCHEMES or not url.host or (url.port or 0) > 65535 or misread:
-        raise ActionError(
+        raise ApiError(
             f"Nothing was sent, because {setting} is not a usable proxy URL. Write it as "
             "http://host:port, or with https://, socks5:// or socks5h://, and percent-encode any "
             "password. Then restart the server."

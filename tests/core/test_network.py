@@ -153,6 +153,22 @@ async def test_a_fault_of_the_proxy_names_its_variable(
     assert "wrong-word" not in message
 
 
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("HTTPS_PROXY", NOWHERE), ("HTTPS_PROXY", "socks4://127.0.0.1:9"), ("SSL_CERT_FILE", "gone")],
+)
+async def test_a_write_that_a_setting_stops_is_known_not_to_have_happened(
+    monkeypatch, variable, value
+):
+    monkeypatch.setenv(variable, value)
+
+    async with agent_on_the_network("https://127.0.0.1:9", allow_write=True) as agent:
+        message = await agent.error("gateway_events", "retry", id="evt_0001")
+
+    assert variable in message
+    assert "may have been made" not in message
+
+
 async def test_the_systems_trust_store_is_used(listen, home, monkeypatch):
     """No test may change the real store, so the standard library's way into it is replaced."""
     pem = AUTHORITY.cert_pem.bytes().decode()

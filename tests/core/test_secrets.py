@@ -53,6 +53,21 @@ async def test_no_action_leaks_a_planted_secret(world, tool, budgets, capfd, cap
     assert MARKER not in "".join(capfd.readouterr()) + caplog.text
 
 
+@pytest.mark.parametrize("length", [1, 20, 200])
+async def test_a_filter_rule_is_masked_before_a_trace_cuts_it(world, reader, length):
+    store = world.gateway()
+    ignored = next(row for row in store.all("ignored_events") if row["cause"] == "FILTERED")
+    headers = {"$or": [{"x-api-key": MARKER * length}]}
+    body = {f"field_{number}": "value" for number in range(40)}
+    rule = {"type": "filter", "headers": headers, "body": body}
+    store.get("connections", ignored["webhook_id"])["rules"] = [rule]
+
+    text, _ = await reader.send("gateway_investigate", "trace", id=ignored["request_id"])
+
+    assert "x-api-key" in text
+    assert MARKER not in text
+
+
 async def test_a_payload_is_left_alone(world, reader):
     body = {"config": {"auth": {"token": "theirs"}}, "env": {"a": "https://u:p@h.test"}}
     world.gateway().get("payloads", "edt_0001")["data"]["body"] = body
