@@ -148,12 +148,20 @@ class Patch:
         return bool(self.changes or self.clear)
 
     def __or__(self, other: "Patch") -> "Patch":
-        changes = merge(self.changes, other.changes, keep_empty=True)
-        return Patch(changes, [*self.clear, *other.clear])
+        return Patch(_joined(self.changes, other.changes), [*self.clear, *other.clear])
 
     @property
     def arguments(self) -> Json:
         return self.changes | ({"clear": list(self.clear)} if self.clear else {})
+
+
+def _joined(one: Json, other: Json) -> Json:
+    """Unlike `merge`, this keeps every null."""
+    result = one | other
+    for key in one.keys() & other.keys():
+        if isinstance(one[key], dict) and isinstance(other[key], dict):
+            result[key] = _joined(one[key], other[key])
+    return result
 
 
 def inverse(

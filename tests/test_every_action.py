@@ -19,6 +19,7 @@ APPLIED_HERE = {
     "gateway_bulk": {"get.wait"},
     "gateway_events": {"raw_body.offset"},
     "gateway_requests": {"raw_body.offset"},
+    "gateway_transformations": {"read_code.offset"},
     "outpost_alerts": {"list.limit"},
     "outpost_config": {"get.key"},
     "outpost_destination_types": {

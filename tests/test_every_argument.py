@@ -13,6 +13,8 @@ WORKS_WITH = {
     "gateway_bulk.plan.target": REPLAY,
     "gateway_bulk.start.target": REPLAY | {"expected_count": 10_000},
     "gateway_sources.update.type": {"clear": ["config.auth"]},
+    "gateway_transformations.update.old_code": {"new_code": ""},
+    "gateway_transformations.update.new_code": {"old_code": "return request;"},
     "outpost_alerts.update.clear": {"clear": ["credentials.secret"]},
     "outpost_destinations.update.type": {"type": "webhook"},
     "gateway_metrics.events.issue_id": {"measures": "count"},
@@ -32,7 +34,11 @@ API_NAMES = {
 # Applied by the action itself, or sent in the path.
 NOT_SENT = {"clear", "dry_run", "fields", "include_setup_docs", "request_id"}
 NOT_SENT_BY = {
+    "gateway_connections.create.disabled",
     "gateway_connections.create.paused",
+    "gateway_issue_triggers.create.disabled",
+    "gateway_transformations.update.new_code",
+    "gateway_transformations.update.old_code",
     "outpost_alerts.list.limit",
     "outpost_destination_types.list.limit",
     "outpost_destinations.list.limit",

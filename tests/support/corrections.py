@@ -41,17 +41,22 @@ def outpost(document):
 
 
 def _to_2026_09_01(schemas):
-    """The document describes 2025-07-01, whose throttle fields have other names."""
-    rate, period = {"type": "number", "nullable": True}, {"type": "string", "nullable": True}
-    group = {"rate": rate, "rate_period": period}
-    overrides = {"type": "object", "additionalProperties": _closed(group)}
-    groups = _closed(group | {"key": {"type": "string"}, "overrides": overrides})
-    for name in ("DestinationTypeConfigHTTP", "DestinationTypeConfigMOCK_API"):
-        fields = schemas[name]["properties"]
+    """The document describes 2025-07-01. These are the differences of the version that we call."""
+    # It has the new form of a rate limit already, for backpressure issues.
+    policy = {"$ref": "#/components/schemas/DestinationDeliveryPolicy"}
+    schemas["DestinationDeliveryPolicyGroups"]["required"] = ["key", "rate", "rate_period"]
+    for type in ("HTTP", "MOCK_API"):
+        fields = schemas[f"DestinationTypeConfig{type}"]["properties"]
         for old in ("rate_limit", "rate_limit_period", "delivery_groups"):
             del fields[old]
-        fields["delivery_policy"] = _closed({"rate": rate, "period": period, "groups": groups})
-        fields["delivery_timeout"] = {"type": "integer", "minimum": 1, "maximum": 900}
+        fields["delivery_policy"] = policy
+    timeout = {"type": "integer", "minimum": 1, "maximum": 900, "nullable": True}
+    for type in ("HTTP", "CLI", "MOCK_API"):
+        schemas[f"DestinationTypeConfig{type}"]["properties"]["delivery_timeout"] = timeout
+
+    schemas["SourceAllowedHTTPMethod"]["items"]["enum"].append("QUERY")
+    members = {"type": "array", "items": {"type": "string"}, "nullable": True}
+    schemas["IssueTriggerEmailChannel"]["properties"]["member_emails"] = members
 
 
 def _closed(fields):

@@ -2,19 +2,24 @@
 
 TOPICS = {
     "rules": """\
-A connection's rules, by type. Filter, transform and deduplicate run in list order.
-{"type":"retry","strategy":"linear"|"exponential","interval":MS,"count":5,\
-"response_status_codes":["500-599","!501"]} (without codes, every failure is retried)
+A connection's rules, by type (at most 100). Filter, transform and deduplicate run in list order.
+{"type":"retry","strategy":"linear"|"exponential","interval":MS,"count":5 (at most 50 are made),\
+"response_status_codes":["500-599","!501"]}
+Without codes, every failure is retried. With up to 10, the last that matches decides. Negations \
+alone would retry successes too, so for "all but 410" write [">=300","!410"].
 {"type":"filter","body":{...},"headers":{...},"query":{...},"path":...} (see topic=filters)
 {"type":"transform","transformation_id":ID_OR_NAME}
 {"type":"delay","delay":MS}
-{"type":"deduplicate","window":MS (1000-3600000),"include_fields":["body.id"]} or exclude_fields
+{"type":"deduplicate","window":MS (1000-3600000),"include_fields":["body.id"]} or exclude_fields. \
+A field starts with headers, body, query or path. One that a request lacks counts as empty, so a \
+misspelt one makes every request in the window a duplicate.
 Editing: each rule given sets its fields in the stored rule of its type, or is appended. A field \
 is set whole, so to add a condition to a filter's body, repeat those that should stay. \
-Other rules and the order stay. Where a type occurs twice, add "index" (its place in the list, \
-from 0); an index past the end appends. clear=["rules.retry"] removes one rule, \
-clear=["rules.filter.headers"] one field. To reorder or replace all, give clear=["rules"] with \
-the whole new list.""",
+Other rules and the order stay. Where a type occurs twice, add "index" (its place in the stored \
+list, from 0); an index past the end adds a rule. "position" moves or inserts: \
+{"type":"filter","position":0} runs the filter first. clear=["rules.retry"] removes one rule, \
+clear=["rules.filter.headers"] one field. To replace all, give clear=["rules"] with the whole new \
+list. A null or empty value is stored only in a new rule, or if clear names its field too.""",
     "filters": """\
 A filter rule matches when each of its keys matches, at any depth: {"order":{"currency":"EUR"}}. A \
 dot does not descend. Header names are lower case, and the path of the bare source URL is "".
@@ -33,9 +38,10 @@ operators: {"order":{"id":7}}. search_term matches one whole field value, of 3 c
 Large payloads are not searchable.""",
     "auth": """\
 A source verifies senders. For a provider, set its type and its secret:
-type=STRIPE, config={"auth":{"webhook_secret_key":SECRET}} (so too SHOPIFY, GITHUB, ELEVENLABS and \
-most others)
-With type=WEBHOOK, config has auth_type and auth:
+type=STRIPE, config={"auth":{"webhook_secret_key":SECRET}} (so too SHOPIFY, GITHUB and most \
+others; GITLAB takes api_key. A wrong field is refused with the provider's own. Without auth, \
+nothing is verified.)
+With type=WEBHOOK or HTTP, config has auth_type and auth:
 HMAC {"algorithm":"sha256","encoding":"hex"|"base64","header_key":"x-signature",\
 "webhook_secret_key":SECRET}
 API_KEY {"header_key":"x-api-key","api_key":SECRET}
@@ -51,10 +57,12 @@ Stored secrets are kept when you leave them out. clear=["config.auth"] removes a
     "delivery": """\
 A destination's config: url (type HTTP) or path (type CLI), http_method, \
 path_forwarding_disabled, delivery_timeout (1-900 seconds), auth_type and auth (see topic=auth), \
-and delivery_policy, which limits the rate and queues the rest:
+and delivery_policy (not for CLI), which limits the rate and queues the rest:
 {"delivery_policy":{"rate":10,"period":"second"|"minute"|"hour"|"concurrent"}}
 For a limit per customer, add to it "groups":{"key":"body.customer_id","rate":5,\
 "rate_period":"second","overrides":{"cus_1":{"rate":50,"rate_period":"second"}}}
+The key starts with headers, body, query or path, and a group's rate is at most 100000. The \
+older names rate_limit, rate_limit_period and delivery_groups work too. \
 clear=["config.delivery_policy"] removes the limit.""",
     "code": """\
 A transformation is JavaScript:
@@ -62,15 +70,20 @@ addHandler("transform", (request, context) => { request.body = {id: request.body
 request; });
 request has headers, body, path, query and parsed_query. Variables from env are in process.env. \
 If the code throws, the connection ignores the request with the cause TRANSFORMATION_FAILED. What \
-it logs is shown unmasked.""",
+it logs is shown unmasked.
+Code that is too long for one result: read it with read_code, and change one piece with update \
+old_code=TEXT_THAT_OCCURS_ONCE new_code=REPLACEMENT.""",
     "alerts": """\
 An issue trigger's configs, by its type. A scope is a name pattern such as "*" or "orders*", or a \
 list of ids or names.
 delivery {"strategy":"first_attempt"|"final_attempt","connections":SCOPE}
 transformation {"log_level":"warn"|"error"|"fatal","transformations":SCOPE}
 backpressure {"delay":MS (60000-86400000),"destinations":SCOPE}
-request {"rejection_causes":"*"|["VERIFICATION_FAILED"],"sources":SCOPE}
-channels: {"email":{}}, {"slack":{"channel_name":"#alerts"}}, {"pagerduty":{}}, {"opsgenie":{}}, \
+request {"rejection_causes":"*"|["VERIFICATION_FAILED"],"sources":SCOPE}; with "*", also \
+"excluded_rejection_causes":["NO_CONNECTION"]
+channels: {"email":{}} tells every member; {"email":{"member_emails":["a@example.com"]}} only \
+those, [] nobody, and null every member again.
+{"slack":{"channel_name":"#alerts"}}, {"pagerduty":{}}, {"opsgenie":{}}, \
 {"microsoft_teams":{"channel_name"}}, {"discord":{"channel_name","channel_id"}}, \
 {"incidentio":{}}, {"betteruptime":{"escalation_policy_id","escalation_policy_name"}}""",
 }

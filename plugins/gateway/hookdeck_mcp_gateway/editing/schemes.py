@@ -61,7 +61,7 @@ OF_SOURCES = _by_name(
     }
 )
 
-_OAUTH = "auth_server? client_id? client_secret? scope?"
+_OAUTH = "auth_server? client_id? client_secret?"
 OF_DESTINATIONS = _by_name(
     {
         "": "HOOKDECK_SIGNATURE",
@@ -69,8 +69,8 @@ OF_DESTINATIONS = _by_name(
         "username? password?": "BASIC_AUTH",
         "key? api_key? to?": "API_KEY",
         "token?": "BEARER_TOKEN",
-        f"{_OAUTH} authentication_type?": "OAUTH2_CLIENT_CREDENTIALS",
-        f"{_OAUTH} refresh_token?": "OAUTH2_AUTHORIZATION_CODE",
+        f"{_OAUTH} scope? authentication_type?": "OAUTH2_CLIENT_CREDENTIALS",
+        f"{_OAUTH} refresh_token? scope?": "OAUTH2_AUTHORIZATION_CODE",
         "access_key_id? secret_access_key? region? service?": "AWS_SIGNATURE",
         "service_account_key? scope?": "GCP_SERVICE_ACCOUNT",
     }

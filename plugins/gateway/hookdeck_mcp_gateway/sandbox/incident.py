@@ -114,6 +114,7 @@ def _configure(store: Store, paused_at: datetime) -> None:
     add(
         "transformations", "trs_flatten", code=_FLATTEN, env={"WAREHOUSE_KEY": "demo-warehouse-key"}
     )
+    add("transformations", "trs_legacy", code='addHandler("transform", (request) => request);')
     retry = {"type": "retry", "strategy": "linear", "interval": 60_000, "count": 2}
     for source, name, rules in (
         ("shopify", "orders", [retry]),

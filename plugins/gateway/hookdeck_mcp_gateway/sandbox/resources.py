@@ -3,7 +3,7 @@
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp.sandbox import Received, Routes
 from hookdeck_mcp_gateway.sandbox import delivery, lists, saving
-from hookdeck_mcp_gateway.sandbox.store import Store, now
+from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now
 from hookdeck_mcp_gateway.sandbox.views import view
 
 routes = Routes()
@@ -58,6 +58,9 @@ def update(store: Store, request: Received, kind: str, id: str) -> Json:
 
 @routes.on(f"DELETE /{_KIND}/{{id}}")
 def delete(store: Store, request: Received, kind: str, id: str) -> Json:
+    rules = [rule for connection in store.all("connections") for rule in connection["rules"]]
+    if any(rule.get("transformation_id") == id for rule in rules):
+        raise invalid("the transformation is in use by a connection")
     for connection in _connections_of(store, kind, store.get(kind, id)):
         _cancel_pending(store, connection)
         if kind != "connections":

@@ -4,6 +4,7 @@ import re
 from copy import deepcopy
 
 from hookdeck_mcp import Json, timestamp
+from hookdeck_mcp.sandbox import Refused
 from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now, refusal
 
 _NEW: dict[str, Json] = {
@@ -20,12 +21,22 @@ _NEW: dict[str, Json] = {
     "issue-triggers": {"name": None, "channels": {}, "disabled_at": None},
 }
 _ADDRESS = {"HTTP": "url", "CLI": "path"}
+_NO_PLACE_FOR = {"HTTP": {"path"}, "CLI": {"url", "delivery_policy"}, "MOCK_API": {"url", "path"}}
+_NEEDS_AUTH_TYPE = ("WEBHOOK", "HTTP", "CLI", "MOCK_API")
+_NEVER_NULL = ("url", "path", "path_forwarding_disabled", "allowed_http_methods", "trim_payload")
+# A trigger may be made without configs. What the API then chooses is not documented.
+_TRIGGER_CONFIGS: dict[str, Json] = {
+    "delivery": {"strategy": "first_attempt", "connections": "*"},
+    "transformation": {"log_level": "warn", "transformations": "*"},
+    "backpressure": {"delay": 600_000, "destinations": "*"},
+    "request": {"rejection_causes": "*", "sources": "*"},
+}
 
 
 def create(store: Store, kind: str, body: Json) -> Json:
     body = _with_ends(store, body) if kind == "connections" else body
     if _namesake(store, kind, body):
-        raise refusal(409, "RESOURCE_ALREADY_EXISTS", "A resource with this name already exists")
+        raise _name_taken()
     record = store.add(kind, **_edited(store, kind, deepcopy(_NEW[kind]), body))
     if kind == "sources":
         record["url"] = f"https://events.example.test/{record['id']}"
@@ -46,8 +57,14 @@ def upsert(store: Store, kind: str, body: Json) -> Json:
 
 def update(store: Store, kind: str, record: Json, body: Json) -> Json:
     body = {key: value for key, value in body.items() if key not in ("source_id", "destination_id")}
+    if "name" in body and _namesake(store, kind, record | body) not in (None, record):
+        raise _name_taken()
     record |= _edited(store, kind, record, body) | {"updated_at": timestamp(now())}
     return record
+
+
+def _name_taken() -> Refused:
+    return refusal(409, "RESOURCE_ALREADY_EXISTS", "A resource with this name already exists")
 
 
 def _namesake(store: Store, kind: str, body: Json) -> Json | None:
@@ -78,32 +95,51 @@ def _edited(store: Store, kind: str, record: Json, body: Json) -> Json:
         source = store.get("sources", edited["source_id"])
         destination = store.get("destinations", edited["destination_id"])
         edited["full_name"] = f"{source['name']} -> {edited['name'] or destination['name']}"
-    elif kind == "issue-triggers" and not edited.get("configs"):
-        raise invalid("configs is required")
+    elif kind == "issue-triggers":
+        edited.setdefault("configs", dict(_TRIGGER_CONFIGS[edited["type"]]))
     elif kind in ("sources", "destinations"):
-        edited["config"] = _config(store, record["config"], body.get("config"))
+        # Another type has another config, of which nothing is merged.
+        stored = record["config"] if edited["type"] == record["type"] else {}
+        edited["config"] = _config(store, edited["type"], stored, body.get("config"))
         if kind == "sources":
-            edited["authenticated"] = bool(edited["config"].get("auth"))
-        elif (address := _ADDRESS.get(edited["type"])) and address not in edited["config"]:
-            raise invalid(f"config.{address} is required")
+            has_secret = bool(edited["config"].get("auth"))
+            edited["authenticated"] = has_secret or edited["type"] == "PUBLISH_API"
+        else:
+            _check_destination(edited["type"], edited["config"])
     return edited
+
+
+def _check_destination(type: str, config: Json) -> None:
+    if type in _ADDRESS and _ADDRESS[type] not in config:
+        raise invalid(f"config.{_ADDRESS[type]} is required")
+    if misplaced := config.keys() & _NO_PLACE_FOR.get(type, set()):
+        raise invalid(f"config.{min(misplaced)} is not allowed")
 
 
 def _rule(store: Store, rule: Json) -> Json:
     required = {"retry": "strategy", "delay": "delay", "deduplicate": "window"}.get(rule["type"])
     if required and required not in rule:
         raise invalid(f"{required} is required in a {rule['type']} rule")
+    fields = [*rule.get("include_fields", ()), *rule.get("exclude_fields", ())]
+    if not all(field.startswith(("headers", "body", "query", "path")) for field in fields):
+        raise invalid("a field must start with headers, body, query or path")
+    if len(rule.get("response_status_codes") or ()) > 10:
+        raise invalid("response_status_codes must contain less than or equal to 10 items")
     if "transformation" in rule:
         transformation = upsert(store, "transformations", rule["transformation"])
         return {"type": "transform", "transformation_id": transformation["id"]}
     return rule
 
 
-def _config(store: Store, stored: Json, sent: Json | None) -> Json:
+def _config(store: Store, type: str, stored: Json, sent: Json | None) -> Json:
     if sent is None:
         return stored
     if sent.get("auth_type") and "auth" not in sent:
         raise invalid("config.auth is required")
+    if sent.get("auth") and type in _NEEDS_AUTH_TYPE and not sent.get("auth_type"):
+        raise invalid("config.auth_type is required")
+    if nulls := [key for key in _NEVER_NULL if key in sent and sent[key] is None]:
+        raise invalid(f"config.{nulls[0]} must not be null")
     config = (stored if store.merges_config else {}) | sent
     if sent.get("delivery_policy"):
         policy = stored.get("delivery_policy", {}) | sent["delivery_policy"]

@@ -1,65 +1,29 @@
-import re
-from typing import Annotated, Any, Literal, TypedDict, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
-from hookdeck_mcp import ActionError, Api, Arg, Json, Paging, Tool, given
-from hookdeck_mcp_gateway import names
-from hookdeck_mcp_gateway.arguments import (
-    RARE,
-    Clear,
-    Direction,
-    IssueType,
-    LogLevel,
-    PageSize,
-    RejectionCause,
-)
-from hookdeck_mcp_gateway.editing import impact, merging
+from pydantic import AfterValidator
+
+from hookdeck_mcp import Api, Arg, Change, Json, Paging, Tool
+from hookdeck_mcp_gateway.arguments import RARE, Clear, Direction, IssueType, PageSize
+from hookdeck_mcp_gateway.editing import conditions, switches, triggers
+from hookdeck_mcp_gateway.editing.records import ISSUE_TRIGGER
 from hookdeck_mcp_gateway.filters import Disabled, list_by_state, wire
-from hookdeck_mcp_gateway.names import BY_NAME, IssueTrigger, named
-from hookdeck_mcp_gateway.outcomes import switch
+from hookdeck_mcp_gateway.names import BY_NAME, IssueTrigger
 
 issue_triggers = Tool(
-    "issue_triggers",
-    "Alert rules: when an issue opens, and who is told. Names work as ids.",
-    impact=impact.of_issue_trigger,
+    "issue_triggers", "Alert rules: when an issue opens, and who is told. Names work as ids."
 )
 
-_CHANNELS = (
-    "email",
-    "slack",
-    "microsoft_teams",
-    "discord",
-    "pagerduty",
-    "opsgenie",
-    "betteruptime",
-    "incidentio",
-)
-# A scope is a name pattern, or a list of ids.
-_SCOPES: dict[str, Any] = {
-    "connections": list[names.Connection],
-    "sources": list[names.Source],
-    "destinations": list[names.Destination],
-    "transformations": list[names.Transformation],
-    "rejection_causes": list[RejectionCause],
-}
-_LISTING = re.compile(r"[,\[]|^\s*(web|src|des|trs)_[^*]*$")
 
-
-class _Configs(TypedDict, total=False):
-    strategy: Literal["first_attempt", "final_attempt"]
-    log_level: LogLevel
-    delay: int
-    rejection_causes: Any
-    excluded_rejection_causes: list[RejectionCause]
-    connections: Any
-    sources: Any
-    destinations: Any
-    transformations: Any
+def _valid_name(name: str) -> str:
+    if len(name.strip()) > 255 or not name.isprintable():
+        raise ValueError("must be at most 255 characters, without control characters")
+    return name.strip()
 
 
 TriggerId = Annotated[IssueTrigger, BY_NAME]
-Name = Annotated[str, Arg(target=True, example="paging")]
+Name = Annotated[str, AfterValidator(_valid_name), Arg(target=True, example="paging")]
 Configs = Annotated[
-    _Configs,
+    conditions.Configs,
     Arg(
         "When it fires. Shapes: gateway_help topic=alerts.",
         example={"strategy": "first_attempt", "connections": "*"},
@@ -92,7 +56,7 @@ async def list_(
 
 @issue_triggers.action(write=False)
 async def get(api: Api, id: TriggerId) -> Any:
-    """Get one."""
+    """Get a trigger, with its scope and channels."""
     return await api.get(f"/issue-triggers/{id}")
 
 
@@ -103,10 +67,11 @@ async def create(
     name: Name | None = None,
     configs: Configs | None = None,
     channels: Channels | None = None,
-) -> Any:
-    """Create one."""
-    body = given(type=type, name=name, channels={}) | await _edited(api, {}, configs, channels)
-    return await api.post("/issue-triggers", body)
+    disabled: Annotated[bool, "Start so."] = False,
+) -> Change:
+    """Create a trigger. Without channels it tells nobody."""
+    creation = await triggers.create(api, type, triggers.Fields(name, configs, channels))
+    return switches.starting(api, ISSUE_TRIGGER, creation, paused=False, disabled=disabled)
 
 
 @issue_triggers.action(write=True, example=_NEW)
@@ -116,17 +81,9 @@ async def upsert(
     type: IssueType,
     configs: Configs | None = None,
     channels: Channels | None = None,
-) -> Any:
-    """Update the one of this name, or create it."""
-    stored = next(iter(await named(api, "/issue-triggers", name)), {})
-    if stored.get("type", type) != type:
-        raise ActionError(
-            f"Nothing was changed: this is a {stored['type']} trigger, and stays one."
-        )
-    body = given(
-        name=name, type=type, configs=stored.get("configs"), channels=stored.get("channels") or {}
-    )
-    return await api.put("/issue-triggers", body | await _edited(api, stored, configs, channels))
+) -> Change:
+    """Update the trigger of this name, or create it."""
+    return await triggers.upsert(api, name, type, triggers.Fields(name, configs, channels))
 
 
 @issue_triggers.action(write=True, example={"channels": {"pagerduty": {}}})
@@ -137,65 +94,27 @@ async def update(
     configs: Configs | None = None,
     channels: Channels | None = None,
     clear: Annotated[
-        Clear, Arg("To remove: channels.NAME or configs.KEY.", example=["channels.email"])
+        Clear, Arg("To remove: name, channels.NAME or configs.KEY.", example=["channels.email"])
     ]
     | None = None,
-) -> Any:
+) -> Change:
     """Change only what is named."""
-    merging.check_clear(clear or [], "channels.NAME", "configs.KEY")
-    stored = await api.get(f"/issue-triggers/{id}")
-    body = given(name=name)
-    for path in clear or []:
-        field, *keys = path.split(".")
-        body[field] = stored[field] = merging.without(stored.get(field) or {}, keys, path)
-    body |= await _edited(api, stored, configs, channels)
-    return await api.put(f"/issue-triggers/{id}", merging.require_change(body))
+    return await triggers.update(api, id, triggers.Fields(name, configs, channels), clear or ())
 
 
 @issue_triggers.action(write=True, destructive=True)
-async def delete(api: Api, id: TriggerId) -> Any:
-    """Delete it for good."""
-    return await api.delete(f"/issue-triggers/{id}")
+async def delete(api: Api, id: TriggerId) -> Change:
+    """Delete a trigger. To silence it for a while, use disable."""
+    return await triggers.delete(api, id)
 
 
 @issue_triggers.action(write=True)
-async def enable(api: Api, id: TriggerId) -> Json:
+async def enable(api: Api, id: TriggerId) -> Change:
     """Open issues again."""
-    return await switch(api, f"/issue-triggers/{id}", "enable")
+    return await switches.switch_trigger(api, id, "enable")
 
 
 @issue_triggers.action(write=True)
-async def disable(api: Api, id: TriggerId) -> Json:
+async def disable(api: Api, id: TriggerId) -> Change:
     """Stop opening issues."""
-    return await switch(api, f"/issue-triggers/{id}", "disable")
-
-
-async def _edited(api: Api, stored: Json, configs: _Configs | None, channels: Json | None) -> Json:
-    """The parts that change, each whole."""
-    changes: Json = dict(configs or {})
-    for name in changes.keys() & _SCOPES:
-        changes[name] = await _scope(api, name, changes[name])
-    parts = {"configs": changes, "channels": _channels(channels or {})}
-    return {name: merging.merged(stored.get(name), part) for name, part in parts.items() if part}
-
-
-async def _scope(api: Api, name: str, value: Any) -> Any:
-    """The API takes any text for a pattern, so ids in a text would make a trigger never fire."""
-    if isinstance(value, list) and len(value) == 1 and "*" in str(value[0]):
-        value = value[0]
-    if isinstance(value, str) and name != "rejection_causes" and not _LISTING.search(value):
-        return value.strip()
-    return value if value == "*" else await api.check(_SCOPES[name], value, f"configs.{name}")
-
-
-def _channels(channels: Json) -> Json:
-    if channels.keys() - _CHANNELS:
-        raise ActionError(f"channels takes only: {', '.join(_CHANNELS)}.")
-    settings: Json = {
-        name: {} if value is True else value for name, value in given(**channels).items()
-    }
-    if not all(isinstance(value, dict) for value in settings.values()):
-        raise ActionError(
-            'Each channel is an object, as in {"email":{}}. To remove one, use clear.'
-        )
-    return settings
+    return await switches.switch_trigger(api, id, "disable")

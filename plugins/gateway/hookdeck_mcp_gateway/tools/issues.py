@@ -1,6 +1,18 @@
 from typing import Annotated, Any, Literal, TypedDict, Unpack
 
-from hookdeck_mcp import Api, Arg, Ids, Paging, Tool
+from hookdeck_mcp import (
+    Api,
+    Arg,
+    Change,
+    Ids,
+    Irreversible,
+    Json,
+    Paging,
+    Target,
+    Tool,
+    Undo,
+    Write,
+)
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Code,
@@ -13,7 +25,7 @@ from hookdeck_mcp_gateway.arguments import (
     RecordId,
     RejectionCause,
 )
-from hookdeck_mcp_gateway.editing import impact
+from hookdeck_mcp_gateway.editing.records import NOTHING_CHANGED
 from hookdeck_mcp_gateway.filters import wire
 from hookdeck_mcp_gateway.names import (
     SEVERAL,
@@ -28,7 +40,6 @@ from hookdeck_mcp_gateway.names import (
 issues = Tool(
     "issues",
     "Problems that Hookdeck noticed and grouped, as issue triggers told it to.",
-    impact=impact.of_issue,
 )
 
 IssueId = Annotated[RecordId, Arg(example="iss_0001")]
@@ -84,19 +95,37 @@ async def list_(
 
 @issues.action(write=False)
 async def get(api: Api, id: IssueId) -> Any:
-    """Get one, with the record that opened it."""
+    """Get an issue, with the record that opened it."""
     return await api.get(f"/issues/{id}")
 
 
 @issues.action(write=True, example={"status": "RESOLVED"})
-async def update(api: Api, id: IssueId, status: Status) -> Any:
-    """Set its status."""
-    return await api.put(f"/issues/{id}", {"status": status})
+async def update(api: Api, id: IssueId, status: Status) -> Change:
+    """Acknowledge, resolve, ignore or reopen an issue. This retries nothing."""
+    issue = await api.read_for_edit(f"/issues/{id}")
+    undo = Undo("issues.update", {"id": id, "status": issue.get("status")})
+    return Change(
+        Target("issue", id),
+        Write("PUT", f"/issues/{id}", {"status": status}),
+        before=issue,
+        undo=NOTHING_CHANGED if issue.get("status") == status else undo,
+    )
 
 
 @issues.action(write=True, destructive=True)
-async def dismiss(api: Api, id: IssueId) -> Any:
-    """Dismiss it for good. This does not resolve it."""
-    issue = await api.delete(f"/issues/{id}")
-    api.note(f"Dismissing sets dismissed_at and leaves the status, which is {issue.get('status')}.")
-    return issue
+async def dismiss(api: Api, id: IssueId) -> Change:
+    """Dismiss an issue for good. This does not resolve it."""
+    issue = await api.read_for_edit(f"/issues/{id}")
+
+    def with_status_noted(reply: Json) -> Json:
+        status = reply.get("status")
+        api.note(f"Dismissing sets dismissed_at and leaves the status, which is {status}.")
+        return reply
+
+    return Change(
+        Target("issue", id),
+        Write("DELETE", f"/issues/{id}"),
+        before=issue,
+        undo=Irreversible("The API has no way to take a dismissal back."),
+        result=with_status_noted,
+    )

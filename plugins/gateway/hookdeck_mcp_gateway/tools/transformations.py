@@ -1,6 +1,19 @@
 from typing import Annotated, Any, TypedDict, Unpack
 
-from hookdeck_mcp import ActionError, Api, Arg, Id, Json, Paging, Time, Tool, given
+from hookdeck_mcp import (
+    Api,
+    Arg,
+    Change,
+    Excerpt,
+    Id,
+    Json,
+    Offset,
+    Paging,
+    RefusalError,
+    Time,
+    Tool,
+    given,
+)
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Clear,
@@ -11,7 +24,7 @@ from hookdeck_mcp_gateway.arguments import (
     RareIds,
     ResourcePaging,
 )
-from hookdeck_mcp_gateway.editing import impact, merging
+from hookdeck_mcp_gateway.editing import transformations as edits
 from hookdeck_mcp_gateway.filters import wire
 from hookdeck_mcp_gateway.names import (
     BY_NAME,
@@ -20,13 +33,12 @@ from hookdeck_mcp_gateway.names import (
     Connection,
     Connections,
     Transformation,
-    named,
 )
 
 transformations = Tool(
     "transformations",
     "JavaScript that a connection applies to each request. Names work as ids.",
-    impact=impact.of_transformation,
+    when_cut="Read long code in parts with read_code, and edit it with old_code and new_code.",
 )
 
 TransformationId = Annotated[Transformation, BY_NAME]
@@ -37,6 +49,7 @@ JavaScript = Annotated[
         example='addHandler("transform", (request, context) => request);',
     ),
 ]
+Piece = Annotated[str, Arg(allow_empty=True, example="return request;")]
 Env = Annotated[dict[str, str], Arg("Secret variables, by name.", example={"REGION": "eu"})]
 
 
@@ -64,15 +77,23 @@ class Sample(TypedDict, total=False):
 
 @transformations.action(write=False)
 async def list_(api: Api, limit: PageSize = 20, **filters: Unpack[Filters]) -> Any:
-    """List them, without their code."""
+    """List transformations, without their code."""
     page = await api.get("/transformations", limit=limit, **wire(filters))
-    return page | {"models": [row | {"code": None} for row in page["models"]]}
+    rows = [{key: row[key] for key in row if key != "code"} for row in page["models"]]
+    return page | {"models": rows}
 
 
 @transformations.action(write=False)
 async def get(api: Api, id: TransformationId) -> Any:
-    """Get one, with its code."""
+    """Get a transformation, with its code."""
     return await api.get(f"/transformations/{id}")
+
+
+@transformations.action(write=False)
+async def read_code(api: Api, id: TransformationId, offset: Offset = 0) -> Excerpt:
+    """Read code that is too long for get, in parts."""
+    transformation = await api.get(f"/transformations/{id}")
+    return Excerpt(transformation["code"], offset)
 
 
 @transformations.action(write=False)
@@ -84,17 +105,15 @@ async def executions(
 
 
 @transformations.action(write=True)
-async def create(api: Api, name: Name, code: JavaScript, env: Env | None = None) -> Any:
-    """Create one. A connection's transform rule puts it to use."""
-    return await api.post("/transformations", given(name=name, code=code, env=_env({}, env)))
+async def create(api: Api, name: Name, code: JavaScript, env: Env | None = None) -> Change:
+    """Create a transformation. A connection's transform rule puts it to use."""
+    return await edits.create(api, edits.Fields(name, code, env))
 
 
 @transformations.action(write=True)
-async def upsert(api: Api, name: Name, code: JavaScript, env: Env | None = None) -> Any:
-    """Update the one of this name, or create it."""
-    found = await named(api, "/transformations", name)
-    stored = await _stored_env(api, found[0]["id"]) if found else {}
-    return await api.put("/transformations", given(name=name, code=code, env=_env(stored, env)))
+async def upsert(api: Api, name: Name, code: JavaScript, env: Env | None = None) -> Change:
+    """Update the transformation of this name, or create it."""
+    return await edits.upsert(api, name, edits.Fields(name, code, env))
 
 
 @transformations.action(write=True, example={"env": {"REGION": "eu"}})
@@ -103,33 +122,29 @@ async def update(
     id: Transformation,
     name: Name | None = None,
     code: JavaScript | None = None,
+    old_code: Annotated[Piece, "A piece that occurs once, to replace."] | None = None,
+    new_code: Annotated[Piece, "Its replacement."] | None = None,
     env: Env | None = None,
     clear: Annotated[Clear, Arg("To remove: env or env.NAME.", example=["env"])] | None = None,
-) -> Any:
+) -> Change:
     """Change only what is named."""
-    clear = clear or []
-    merging.check_clear(clear, "env", "env.NAME")
-    body = given(name=name, code=code)
-    if _env({}, env) or clear:
-        kept = {} if "env" in clear else await _stored_env(api, id)
-        for path in merging.paths_under("env", clear):
-            kept = merging.without(kept, [path.removeprefix("env.")], path)
-        body["env"] = _env(kept, env) or {}
-    record = await api.put(f"/transformations/{id}", merging.require_change(body))
-    if clear and (record.get("env") or {}).keys() - body["env"].keys():
-        api.note("The API kept a variable that was to be cleared: see env.")
-    return record
+    fields = edits.Fields(name, code, env, old_code, new_code)
+    return await edits.update(api, id, fields, clear or ())
 
 
-@transformations.action(write=True, destructive=True)
-async def delete(api: Api, id: TransformationId) -> Any:
-    """Delete it for good."""
-    return await api.delete(f"/transformations/{id}")
+@transformations.action(write=True, destructive=True, example={"id": "legacy"})
+async def delete(api: Api, id: TransformationId) -> Change:
+    """Delete a transformation. Hookdeck refuses while a connection's rule uses it."""
+    return await edits.delete(api, id)
 
 
 # Gated although it stores nothing: it executes the caller's JavaScript on Hookdeck, and with
 # `id` that code can read the stored secrets. The gate is about what a session can cause.
-@transformations.action(write=True, example={"id": "flatten", "request": {"body": {"a": 1}}})
+@transformations.action(
+    write=True,
+    example={"id": "flatten", "request": {"body": {"a": 1}}},
+    undo_impossible="A run saves nothing, so there is nothing to undo.",
+)
 async def run(
     api: Api,
     code: JavaScript | None = None,
@@ -142,20 +157,14 @@ async def run(
 ) -> Any:
     """Try code, or a stored one, on a sample. Nothing is saved."""
     if not (code or id):
-        raise ActionError("run needs code, or the id of a stored transformation.")
-    sample = None
-    if request or not event_id:
-        headers = given(**(request or {}).get("headers", {}))
-        # The API fails on a sample without a content type.
-        if not any(name.lower() == "content-type" for name in headers):
-            headers["content-type"] = "application/json"
-        sample = {**(request or {}), "headers": headers}
+        raise RefusalError("run needs code, or the id of a stored transformation.")
+    sample = _with_content_type(request or {}) if request or not event_id else None
     body = given(
         code=code,
         transformation_id=id,
         request=sample,
         event_id=event_id,
-        env=_env({}, env),
+        env=edits.Fields(env=env).variables or None,
         webhook_id=connection_id,
     )
     output = await api.put("/transformations/run", body)
@@ -166,16 +175,9 @@ async def run(
     return {"outcome": "failed" if failed else "succeeded"} | output
 
 
-def _env(stored: Json, changes: dict[str, str] | None) -> Json | None:
-    return stored | given(**changes or {}) or None
-
-
-async def _stored_env(api: Api, id: str) -> Json:
-    """Whether the API merges `env` is unconfirmed, so every variable is sent."""
-    record = await api.get(f"/transformations/{id}")
-    if record.get("encrypted_env") and record.get("env") is None:
-        raise ActionError(
-            "Nothing was changed: the API did not return the stored variables, so a write could "
-            'drop them. Use gateway_transformations update with clear=["env"] and all of env.'
-        )
-    return record.get("env") or {}
+def _with_content_type(sample: Sample) -> Json:
+    """The API fails on a sample without one."""
+    headers = given(**sample.get("headers", {}))
+    if not any(name.lower() == "content-type" for name in headers):
+        headers["content-type"] = "application/json"
+    return {**sample, "headers": headers}

@@ -1,0 +1,112 @@
+"""Creating, updating and deleting issue triggers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hookdeck_mcp import Api, Change, Irreversible, Json, RefusalError, Target, Undo, Write, given
+from hookdeck_mcp.editing import Patch, check_clear, inverse, paths_under, require_change, same
+from hookdeck_mcp_gateway.editing import channels, conditions, records
+from hookdeck_mcp_gateway.editing.records import ISSUE_TRIGGER, OLD_VALUE_REFUSED
+
+
+@dataclass(frozen=True)
+class Fields:
+    """What a caller says of a trigger. None leaves a field as it is."""
+
+    name: str | None = None
+    configs: Mapping[str, Any] | None = None
+    channels: Json | None = None
+
+
+async def create(api: Api, type: str, fields: Fields) -> Change:
+    await records.refuse_taken_name(api, ISSUE_TRIGGER, fields.name)
+    return await _creation(api, "POST", type, fields)
+
+
+async def upsert(api: Api, name: str, type: str, fields: Fields) -> Change:
+    stored = await records.read_named(api, ISSUE_TRIGGER, name)
+    if stored is None:
+        return await _creation(api, "PUT", type, fields)
+    if stored["type"] != type:
+        raise RefusalError(f"This is a {stored['type']} trigger, and its type cannot change.")
+    body = {"name": name, "type": type} | _parts_of(stored)
+    body |= await _changed_parts(api, stored, fields, ())
+    return await _edit(api, stored, Write("PUT", "/issue-triggers", body))
+
+
+async def update(api: Api, id: str, fields: Fields, clear: Sequence[str]) -> Change:
+    check_clear(clear, "name", "channels.NAME", "configs.KEY")
+    stored = await records.read_to_rename(api, ISSUE_TRIGGER, id, fields.name)
+    body = records.labels(clear, name=fields.name)
+    body |= await _changed_parts(api, stored, fields, clear)
+    return await _edit(api, stored, Write("PUT", f"/issue-triggers/{id}", require_change(body)))
+
+
+async def delete(api: Api, id: str) -> Change:
+    stored = await records.read(api, ISSUE_TRIGGER, id)
+    undo: Undo | Irreversible = OLD_VALUE_REFUSED
+    if await _restores(api, {"type": stored["type"]}, Patch(_parts_of(stored)), stored):
+        disabled = bool(stored.get("disabled_at")) or None
+        arguments = given(type=stored["type"], name=stored.get("name"), disabled=disabled)
+        note = "The undo makes a trigger with a new id. What fails meanwhile opens no issue."
+        undo = Undo("issue_triggers.create", arguments | _parts_of(stored), note)
+    write = Write("DELETE", f"/issue-triggers/{id}")
+    return Change(ISSUE_TRIGGER.target(stored), write, before=stored, undo=undo)
+
+
+async def _creation(api: Api, method: Literal["POST", "PUT"], type: str, fields: Fields) -> Change:
+    body = given(type=type, name=fields.name, channels={})
+    body |= await _changed_parts(api, {"type": type}, fields, ())
+    await _note_effect(api, body)
+    undo = records.undo_create(ISSUE_TRIGGER, "Issues that it opens meanwhile stay open.")
+    write = Write(method, "/issue-triggers", body)
+    return Change(Target("issue trigger", name=fields.name), write, undo=undo)
+
+
+async def _edit(api: Api, stored: Json, write: Write) -> Change:
+    after = stored | write.body
+    await _note_effect(api, after)
+
+    restore_configs = inverse({"configs": conditions.of(stored)}, {"configs": conditions.of(after)})
+    patch = restore_configs | channels.restore(channels.of(stored), channels.of(after))
+    restore_parts = patch if await _restores(api, after, patch, stored) else OLD_VALUE_REFUSED
+    restore_name = records.restore_labels(stored, write.body)
+    undo = records.undo_update(ISSUE_TRIGGER, stored, restore_name, restore_parts)
+    return Change(ISSUE_TRIGGER.target(stored), write, before=stored, undo=undo)
+
+
+def _parts_of(trigger: Json) -> Json:
+    return {"configs": conditions.of(trigger), "channels": channels.of(trigger)}
+
+
+async def _changed_parts(api: Api, stored: Json, fields: Fields, clear: Sequence[str]) -> Json:
+    """The configs if they change, and the channels if they do, each whole."""
+    old, parts = _parts_of(stored), {}
+    if fields.configs or paths_under("configs", clear):
+        changes = fields.configs or {}
+        parts["configs"] = await conditions.edited(
+            api, stored["type"], old["configs"], changes, clear
+        )
+    if given(**fields.channels or {}) or paths_under("channels", clear):
+        parts["channels"] = await channels.edited(
+            api, old["channels"], fields.channels or {}, clear
+        )
+    return parts
+
+
+async def _restores(api: Api, trigger: Json, patch: Patch, stored: Json) -> bool:
+    """The old settings may have been made elsewhere, with values that we refuse or rewrite."""
+    try:
+        configs = await api.check(conditions.Configs, patch.changes.get("configs"), "configs")
+        fields = Fields(configs=configs, channels=patch.changes.get("channels"))
+        restored = trigger | await _changed_parts(api, trigger, fields, patch.clear)
+    except RefusalError:
+        return False
+    return same(_parts_of(restored), _parts_of(stored))
+
+
+async def _note_effect(api: Api, trigger: Json) -> None:
+    api.note(channels.who_is_told(channels.of(trigger)))
+    if covered := await conditions.what_is_covered(api, trigger["type"], conditions.of(trigger)):
+        api.note(covered)
