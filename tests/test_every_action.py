@@ -20,7 +20,6 @@ APPLIED_HERE = {
     "gateway_events": {"raw_body.offset"},
     "gateway_requests": {"raw_body.offset"},
     "gateway_transformations": {"read_code.offset"},
-    "outpost_alerts": {"list.limit"},
     "outpost_config": {"get.key"},
     "outpost_destination_types": {
         "list.limit",

@@ -31,7 +31,7 @@ def _valid_paths(paths: list[str]) -> list[str]:
 Fields = Annotated[
     list[str],
     AfterValidator(_valid_paths),
-    Arg("Up to 250 rows of only id and these paths, e.g. body.order.id.", example=["body.id"]),
+    Arg("250 rows of only id and these paths, e.g. body.order.id.", example=["body.id"]),
 ]
 """The paths to show of each row: `fields: Fields | None = None`. See `pick_fields`."""
 

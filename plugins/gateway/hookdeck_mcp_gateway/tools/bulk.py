@@ -55,9 +55,7 @@ TargetOfReplay = Annotated[
 async def plan(
     api: Api, operation: OperationName, query: Query, target: TargetOfReplay | None = None
 ) -> Json:
-    """Call this first. Counts what a job would cover, leaves out what has a retry due, and gives
-    the next call. Changes nothing.
-    """
+    """Call this first: it counts a job, leaves out what has a retry due, and gives the call."""
     return await plan_job(api, await checked_scope(api, operation, query, target))
 
 

@@ -148,7 +148,7 @@ async def requests(
     dimensions: list[RequestDimension] | None = None,
     **filters: Unpack[RequestFilters],
 ) -> Any:
-    """Count requests that arrived: accepted, rejected, or discarded without an event."""
+    """Count requests: accepted, rejected, or discarded without an event."""
     return await _query(api, "requests", measures, dimensions, filters)
 
 
@@ -170,7 +170,7 @@ async def transformations(
     dimensions: list[TransformationDimension] | None = None,
     **filters: Unpack[TransformationFilters],
 ) -> Any:
-    """Count runs of transformations, and their errors."""
+    """Count their runs and errors."""
     return await _query(api, "transformations", measures, dimensions, filters)
 
 

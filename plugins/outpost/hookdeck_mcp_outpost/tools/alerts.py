@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Literal, TypedDict, Unpack
 
-from hookdeck_mcp import Api, ApiError, Arg, Change, Cursor, Id, Json, Limit, Setup, Tool, paginate
+from hookdeck_mcp import Api, ApiError, Arg, Change, Id, Json, Setup, Tool
 from hookdeck_mcp_outpost.arguments import DestinationType, Strings
 from hookdeck_mcp_outpost.destination_changes import Destinations
 
@@ -23,7 +23,7 @@ def _unavailable(setup: Setup) -> str | None:
 
 alerts = Tool(
     "alerts",
-    "Where you, the operator, are told that a customer's destination fails or was disabled.",
+    "Where you are told that a customer's destination fails or was disabled.",
     unavailable=_unavailable,
 )
 
@@ -40,7 +40,7 @@ Topic = Literal[
 
 
 class AlertFields(TypedDict, total=False):
-    topics: Annotated[list[Topic], "The whole list. A new one gets the three alert topics."]
+    topics: Annotated[list[Topic], "The whole list. Default: alert.*"]
     config: Annotated[
         Strings, Arg("As a destination's, e.g. url.", example={"url": "https://ops.example.test"})
     ]
@@ -48,7 +48,7 @@ class AlertFields(TypedDict, total=False):
 
 
 @alerts.action(write=False)
-async def list_(api: Api, limit: Limit = 20, next: Cursor | None = None) -> Json:
+async def list_(api: Api) -> list[Json]:
     """List them."""
     try:
         reply = await api.get(_PATH)
@@ -57,10 +57,10 @@ async def list_(api: Api, limit: Limit = 20, next: Cursor | None = None) -> Json
         if error.status != 404 or "tenant not found" not in error.detail.lower():
             raise
         reply = []
-    rows = reply if isinstance(reply, list) else reply["models"]
+    rows: list[Json] = reply if isinstance(reply, list) else reply["models"]
     if all(row.get("disabled_at") for row in rows):
         api.note("None is enabled, so nobody is told when a customer's destination fails.")
-    return paginate(rows, limit, next)
+    return rows
 
 
 @alerts.action(write=False)
