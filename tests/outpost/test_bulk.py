@@ -309,8 +309,17 @@ async def test_a_backfill_makes_up_for_what_was_never_attempted(world, managed):
     Hook(hook.store, "shop", "sibling")
     dropped = hook.drop(3)
 
-    await recover(managed, "backfill")
+    async def traced():
+        trace = await managed.data("outpost_investigate", "trace", id=dropped[0])
+        return next(row for row in trace["destinations"] if row["destination"]["id"] == hook.id)
 
+    before = await traced()
+    await recover(managed, "backfill")
+    after = await traced()
+
+    assert (before["status"], after["status"]) == ("pending", "success")
+    assert "dropped" in before["advice"]
+    assert after["backfilled_as"] in hook.store.events
     assert hook.received == Counter(dropped)
     assert (await managed.data("outpost_investigate", "tenant", id="shop"))["status"] == "healthy"
 

@@ -88,6 +88,7 @@ async def test_a_review_tells_a_repaired_incident_in_events_and_real_times(opera
     assert (finding["events"], finding["failed_attempts"], finding["undelivered"]) == (4, 8, 0)
     assert (finding["began"], finding["latest"]) == (Report.time(began), Report.time(last_failure))
     assert "next" not in finding
+    assert (await overview(operator, until="3d"))["findings"][0]["events"] == 4
 
 
 async def test_times_from_metrics_say_that_they_are_rounded(world, operator, hook):

@@ -10,7 +10,8 @@ from hookdeck_mcp_outpost.log.records import Delivery, Target
 
 NOT_HELD = "Events published while it is disabled are not held for it."
 NEVER_ATTEMPTED = (
-    "They were dropped when the destination was disabled, or still wait in Outpost's queue."
+    "A delivery with no attempt was dropped when the destination was disabled, or still waits in "
+    "Outpost's queue."
 )
 _SIGNATURE = (
     "It rejects the signature, so a retry would fail too. Check that the customer has the "

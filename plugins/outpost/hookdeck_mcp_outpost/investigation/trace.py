@@ -1,12 +1,12 @@
 """One event's way to each of its tenant's destinations."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import UTC, datetime
 
 from hookdeck_mcp import Api, Json, Report, given, next_cursor
 from hookdeck_mcp_outpost.investigation import evidence, suggestions
 from hookdeck_mcp_outpost.log.destinations import label
-from hookdeck_mcp_outpost.log.records import Target, cause_of
+from hookdeck_mcp_outpost.log.records import Delivery, Target, cause_of, longest_wait
 from hookdeck_mcp_outpost.matching import passes_filter, subscribes
 
 _ATTEMPTS_READ = 250
@@ -31,9 +31,13 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
     for attempt in found["attempts"]["models"] if found["attempts"] else ():
         attempts[attempt["destination_id"]].append(attempt)
 
-    without_attempts = "unknown" if "attempts" in report.missing else "pending"
+    without_attempts = [id for id in {**attempts, **destinations} if not attempts.get(id)]
+    for attempt in await _attempts_of_copies(report, event, without_attempts):
+        attempts[attempt["destination_id"]].append(attempt)
+
+    is_partial = "attempts" in report.missing
     rows = [
-        _delivery(api, event, label(id, destinations.get(id)), own, without_attempts)
+        _delivery(api, event, label(id, destinations.get(id)), own, is_partial=is_partial)
         | _state(api, event, destinations.get(id))
         for id, own in attempts.items()
     ]
@@ -52,31 +56,51 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
     return report.finish(answer, "destinations", rows + unmatched, _ROOM)
 
 
+async def _attempts_of_copies(report: Report, event: Json, ids: list[str]) -> list[Json]:
+    """The attempts to deliver what a backfill published in the event's place."""
+    if not ids:
+        return []
+    published_at = datetime.fromisoformat(event["time"])
+    copies = [Delivery(Target(event["tenant_id"], id), event["id"], published_at) for id in ids]
+    copy_ids = [copy.copy_id for copy in copies]
+    reading = report.page("/attempts", event_id=copy_ids, include=["response_data"])
+    page = (await report.fetch(backfills=reading))["backfills"]
+    return [row for row in page["models"] if row["event_id"] in copy_ids] if page else []
+
+
 def _delivery(
-    api: Api, event: Json, destination: Json, attempts: list[Json], without_attempts: str
+    api: Api, event: Json, destination: Json, attempts: list[Json], *, is_partial: bool
 ) -> Json:
-    """`attempts` are newest first. `without_attempts` is the status to give if there are none."""
-    if any(attempt["status"] == "success" for attempt in attempts):
-        status = "success"
-    else:
-        status = "failed" if attempts else without_attempts
+    """`attempts` are newest first."""
     row = {
         "kind": "delivery",
         "destination": destination,
-        "status": status,
+        "status": "success",
         "attempt_count": len(attempts),
         "attempts": [
             {"at": Report.time(attempt["time"]), "result": cause_of(attempt.get("code"))}
             for attempt in reversed(attempts[:_ATTEMPTS_SHOWN])
         ],
     }
-    if status != "failed":
+    if not attempts:
+        return row | ({"status": "unknown"} if is_partial else _pending(event))
+    sent_as = attempts[0]["event_id"]
+    if sent_as != event["id"]:
+        row["backfilled_as"] = sent_as
+    if any(attempt["status"] == "success" for attempt in attempts):
         return row
-    retry = api.suggest("events.retry", id=event["id"], destination_id=destination["id"])
+    retry = api.suggest("events.retry", id=sent_as, destination_id=destination["id"])
     return row | given(
-        response=evidence.response_of(api.masked(attempts[0])),
+        status="failed",
+        response=evidence.response_of(attempts[0]),
         next=retry or api.suggest("attempts.get", id=attempts[0]["id"]),
     )
+
+
+def _pending(event: Json) -> Json:
+    age = datetime.now(UTC) - datetime.fromisoformat(event["time"])
+    is_overdue = age.total_seconds() > longest_wait()
+    return given(status="pending", advice=suggestions.NEVER_ATTEMPTED if is_overdue else None)
 
 
 def _state(api: Api, event: Json, destination: Json | None) -> Json:

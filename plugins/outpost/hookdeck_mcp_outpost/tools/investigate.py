@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,7 +15,7 @@ investigate = Tool(
     "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
 )
 
-Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d."]
+Since = Annotated[Time, "ISO 8601, or ago as 2h."]
 Until = Annotated[Time, Arg("To review a past incident, even a repaired one.", example="5m")]
 Offset = Annotated[int, Field(ge=0), Arg("Rows to skip.", example=1)]
 _LAST_HOUR: Any = "1h"
@@ -24,13 +25,14 @@ _LAST_30_DAYS: Any = "30d"
 @investigate.action(write=False)
 async def overview(
     api: Api,
-    since: Since = _LAST_HOUR,
+    since: Annotated[Time, "ISO 8601, or ago as 2h. Default: an hour before until."] | None = None,
     until: Until | None = None,
     offset: Offset = 0,
     next: Continuation | None = None,
 ) -> Json:
     """What is failing, undelivered or disabled, across tenants, worst first and by cause."""
-    window = Window.between(since, until)
+    end = until or datetime.now(UTC)
+    window = Window(since or end - timedelta(hours=1), end)
     return await Overview(api, window, next, is_review=until is not None).answer(offset)
 
 
