@@ -1,0 +1,205 @@
+"""A seeded fleet of Outpost tenants with a month of traffic, and the truth about it.
+
+It writes the log's records itself, so neither the sandbox nor the tools decide what happened.
+"""
+
+import random
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from hookdeck_mcp import timestamp
+from hookdeck_mcp_outpost.sandbox import destinations, tenants
+
+TOPICS = ("order.created", "order.shipped", "invoice.paid")
+CODES = ("500", "502", "503", "404", "timeout", "connection_refused")
+FAULTS = ("outage", "still_down", "old_outage", "dropped", "disabled", "widespread", "signature")
+MONTH = 29 * 24 * 60
+
+
+@dataclass
+class Trouble:
+    """What happens to the events of a span of time, given in minutes ago."""
+
+    kind: str
+    start: float
+    end: float
+    code: str = ""
+
+
+@dataclass
+class Endpoint:
+    tenant_id: str
+    id: str
+    topics: list[str]
+    least_total: int
+    trouble: Trouble | None = None
+    failed: set[str] = field(default_factory=set)
+    never_attempted: set[str] = field(default_factory=set)
+    missed: set[str] = field(default_factory=set)
+    """Stored, and published while it was disabled."""
+
+    @property
+    def key(self):
+        return self.tenant_id, self.id
+
+    @property
+    def url(self):
+        return f"https://{self.tenant_id}.example.test/{self.id}"
+
+    @property
+    def is_disabled(self):
+        return bool(self.trouble) and self.trouble.kind == "disabled"
+
+    @property
+    def is_down(self):
+        return bool(self.trouble) and self.trouble.kind in ("still_down", "signature")
+
+    @property
+    def undelivered(self):
+        return len(self.failed) + len(self.never_attempted)
+
+    def trouble_at(self, minutes):
+        trouble = self.trouble
+        return trouble.kind if trouble and trouble.start >= minutes >= trouble.end else None
+
+
+class Fleet:
+    def __init__(self, store, seed):
+        self._store, self._seed, self._random = store, seed, random.Random(seed)
+        self._now = datetime.now(UTC)
+        self.endpoints = [
+            endpoint
+            for number in range(self._random.choice([1, 3, 6, 12, 25]))
+            for endpoint in self._add_tenant(f"tenant{number}")
+        ]
+        for kind in self._random.choices(FAULTS, k=self._random.choice([0, 0, 1, 1, 2, 4])):
+            self._plant(kind)
+        by_tenant = defaultdict(list)
+        for endpoint in self.endpoints:
+            by_tenant[endpoint.tenant_id].append(endpoint)
+            self._set_state(endpoint)
+        for endpoints in by_tenant.values():
+            for minutes in self._times(endpoints):
+                self._publish(endpoints, minutes)
+
+    @property
+    def troubled(self):
+        """A fault that no stored event met leaves nothing to find, unless it is a disabling."""
+        return [one for one in self.endpoints if one.undelivered or one.is_disabled]
+
+    def disabled_without_a_trace(self):
+        """The disabled destinations of the tenants that have no stored event."""
+        active = {event["tenant_id"] for event in self._store.events.values()}
+        return [one for one in self.endpoints if one.is_disabled and one.tenant_id not in active]
+
+    def _add_tenant(self, tenant_id):
+        chance, long_ago = self._random, self._ago(2 * MONTH)
+        tenants.save(self._store, tenant_id, at=long_ago)
+        for number in range(chance.randint(1, 3)):
+            # Some operators give every tenant's destinations the same ids.
+            id = f"hook{number}" if self._seed % 3 else f"{tenant_id}-hook{number}"
+            topics = chance.choice([list(TOPICS), chance.sample(TOPICS, 2)])
+            endpoint = Endpoint(tenant_id, id, topics, chance.choice([0, 0, 40]))
+            body = {"id": id, "type": "webhook", "topics": topics, "config": {"url": endpoint.url}}
+            if endpoint.least_total:
+                body["filter"] = {"data": {"total": {"$gte": endpoint.least_total}}}
+            destinations.add(self._store, tenant_id, body, long_ago)
+            yield endpoint
+
+    def _plant(self, kind):
+        chance = self._random
+        start = chance.uniform(10, 55)
+        if kind in ("old_outage", "dropped", "disabled"):
+            start = chance.uniform(70, MONTH)
+        end = (
+            1 if kind in ("still_down", "signature", "disabled") else start * chance.uniform(0.5, 1)
+        )
+        trouble = Trouble(kind, start, end, "401" if kind == "signature" else chance.choice(CODES))
+        count = len(self.endpoints) // 2 + 1 if kind == "widespread" else 1
+        for endpoint in chance.sample(self.endpoints, count):
+            endpoint.trouble = trouble
+
+    def _set_state(self, endpoint):
+        if endpoint.is_down:
+            self._store.failing[endpoint.url] = endpoint.trouble.code, _body(endpoint.trouble.code)
+        if endpoint.is_disabled:
+            disabled_at = timestamp(self._ago(endpoint.trouble.start))
+            self._store.destinations[endpoint.key]["disabled_at"] = disabled_at
+
+    def _times(self, endpoints):
+        chance = self._random
+        times = [chance.uniform(1, MONTH) for _ in range(chance.choice([0, 3, 15]))]
+        times += [chance.uniform(1, 60) for _ in range(chance.choice([0, 4]))]
+        for trouble in (endpoint.trouble for endpoint in endpoints if endpoint.trouble):
+            times += [
+                chance.uniform(trouble.end, trouble.start) for _ in range(chance.randint(1, 6))
+            ]
+        return sorted(times, reverse=True)
+
+    def _publish(self, endpoints, minutes):
+        topic, total = self._random.choice(TOPICS), self._random.randint(1, 100)
+        wanting = [one for one in endpoints if topic in one.topics and total >= one.least_total]
+        matched = [one for one in wanting if one.trouble_at(minutes) != "disabled"]
+        attempted = [one for one in matched if one.trouble_at(minutes) != "dropped"]
+        if not attempted:
+            return  # Outpost stores an event only along with an attempt.
+        event = {
+            "id": self._store.new_id(f"evt_{self._seed}"),
+            "tenant_id": endpoints[0].tenant_id,
+            "topic": topic,
+            "time": timestamp(self._ago(minutes)),
+            "eligible_for_retry": True,
+            "data": {"total": total},
+            "matched_destination_ids": [endpoint.id for endpoint in matched],
+        }
+        for endpoint in wanting:
+            if endpoint not in matched:
+                endpoint.missed.add(event["id"])
+            elif endpoint not in attempted:
+                endpoint.never_attempted.add(event["id"])
+            else:
+                self._deliver(endpoint, event, minutes)
+
+    def _deliver(self, endpoint, event, minutes):
+        chance = self._random
+        if endpoint.trouble_at(minutes):
+            endpoint.failed.add(event["id"])
+            history = [(endpoint.trouble.code, False)] * chance.randint(1, 4)
+        else:
+            history = chance.choices(_HARMLESS, weights=[30, 2, 1, 1, 1])[0]
+        if chance.random() < 0.05:
+            minutes *= chance.uniform(0.8, 1)  # It waited in the queue.
+        for number, (code, manual) in enumerate(history, start=1):
+            attempt = {
+                "id": self._store.new_id("atm"),
+                "tenant_id": endpoint.tenant_id,
+                "event_id": event["id"],
+                "destination_id": endpoint.id,
+                "destination_type": "webhook",
+                "topic": event["topic"],
+                "status": "success" if code == "200" else "failed",
+                "code": code,
+                "time": timestamp(self._ago(minutes - number * 0.05)),
+                "attempt_number": number,
+                "manual": manual,
+                "response_data": {"body": _body(code)},
+            }
+            self._store.log(event, attempt, self._ago(minutes))
+
+    def _ago(self, minutes):
+        return self._now - timedelta(minutes=minutes)
+
+
+# Histories in which the event arrives. Each attempt has its code, and whether it was manual.
+_HARMLESS = (
+    [("200", False)],
+    [("503", False), ("200", False)],
+    [("500", False), ("timeout", False), ("200", True)],
+    [("200", False), ("500", True)],
+    [("502", False), ("200", True), ("200", False)],
+)
+
+
+def _body(code):
+    return "signature mismatch" if code == "401" else "no details"
