@@ -36,7 +36,9 @@ def real_waits():
 @pytest.fixture
 def store(world):
     """A managed project with nothing in it."""
-    return world.outpost("tm_outpost_stage")
+    store = world.outpost("tm_outpost_stage")
+    store.pages_overlap = True
+    return store
 
 
 @pytest.fixture

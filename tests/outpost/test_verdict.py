@@ -221,6 +221,15 @@ async def test_a_part_that_cannot_be_read_is_never_calm(world, operator, hook, r
     assert "healthy" not in [answer.get("status") for answer in answers]
 
 
+async def test_a_tenant_that_the_list_skips_is_found_in_the_log(world, operator, hook):
+    hook.publish(at=ago(days=2))
+    hook.disable()
+    others = {"models": [{"id": "other", "destinations_count": 0}], "count": 2}
+    world.answer("GET /tenants", httpx.Response(200, json=others))
+
+    assert [finding["tenant_id"] for finding in (await overview(operator))["findings"]] == ["shop"]
+
+
 async def test_a_part_that_hangs_leaves_time_for_the_rest(world, self_hosted):
     Hook(world.outpost("self-hosted"), "shop").outage()
     world.answer("GET /metrics/events", hang)

@@ -32,7 +32,7 @@ async def test_simulated_fleets_are_judged_and_recovered_rightly(world, monkeypa
     for seed in range(RUNS):
         name = list(agents)[seed % 2]
         store = world.outpost(name)
-        vars(store).update(vars(Store(self_hosted=name == "self-hosted")))
+        vars(store).update(vars(Store(self_hosted=name == "self-hosted", pages_overlap=True)))
         fleet = Fleet(store, seed)
         out_of_sight = fleet.disabled_without_a_trace() if store.self_hosted else []
         with monkeypatch.context() as patch:

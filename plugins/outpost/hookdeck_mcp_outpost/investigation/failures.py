@@ -114,7 +114,7 @@ async def _read_response(reader: Reader, details: Details) -> datetime | None:
     incident, target = details.incident, details.incident.targets[0]
     known = [attempt for attempt in incident.attempts if attempt.target == target]
     # Attempts cannot be filtered by their code.
-    rows, _ = await reader.page(
+    page = await reader.page(
         "/attempts",
         **target._asdict(),
         event_id=known[-1].event_id if known and incident.last_failure else None,
@@ -122,6 +122,7 @@ async def _read_response(reader: Reader, details: Details) -> datetime | None:
         include=["response_data"],
         limit=25,
     )
+    rows = page["models"]
     fitting = (row for row in rows if str(row.get("code") or "") == incident.code)
     if attempt := next(fitting, None):
         details.response = evidence.response_of(reader.api.masked(attempt))

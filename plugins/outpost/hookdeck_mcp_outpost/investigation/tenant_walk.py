@@ -1,9 +1,9 @@
 """Goes through all tenants and reads their destinations, over as many calls as that takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from hookdeck_mcp import ApiError, Window
+from hookdeck_mcp import ApiError, Window, next_cursor
 from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import AllowanceSpentError, Reader
 
@@ -14,32 +14,41 @@ _ACTIVE_WITHIN = timedelta(days=365)
 
 @dataclass(frozen=True)
 class Position:
-    page: str | None = None
-    """Outpost's cursor."""
+    cursor: str | None = None
+    """Outpost's, of the page."""
+    unlisted: int | None = None
+    """How many tenants the earlier pages did not have."""
+    from_log: bool = False
+    """Whether the tenants are taken from the log, and not from Outpost's list."""
     after: str = ""
-    """The last tenant on that page that is done, in the order of ids."""
+    """The last tenant on the page that is done, in the order of ids."""
+
+
+@dataclass(frozen=True)
+class _Page:
+    ids: list[str]
+    following: Position | None = None
 
 
 class TenantWalk:
     def __init__(self, reader: Reader, destinations: Destinations, position: Position) -> None:
         self._reader, self._destinations = reader, destinations
-        self._page: tuple[list[str], str | None] | None = None
+        self._page: _Page | None = None
         self.position: Position | None = position
         """None once every tenant is done."""
 
     async def read_first_page(self) -> None:
         with self._reader.part(PART):
-            self._page = await self._tenants_at(self._reader, self.position or Position())
+            self._page = await _page_at(self._reader, self.position or Position())
 
     async def finish(self, reader: Reader) -> None:
         """Go on from the first page, as far as this reader's allowance goes."""
         with reader.part(PART):
             while self._page and self.position:
-                ids, next_page = self._page
-                await self._read_destinations(reader, ids, self.position)
-                self.position = Position(next_page) if next_page else None
+                await self._read_destinations(reader, self._page.ids, self.position)
+                self.position = self._page.following
                 if self.position:
-                    self._page = await self._tenants_at(reader, self.position)
+                    self._page = await _page_at(reader, self.position)
 
     async def _read_destinations(self, reader: Reader, ids: list[str], start: Position) -> None:
         waiting = sorted(id for id in ids if id > start.after)
@@ -47,22 +56,31 @@ class TenantWalk:
         for id in waiting:
             if not self._destinations.was_asked_for(id):
                 raise AllowanceSpentError("", detail="not all were checked for disabled ones")
-            self.position = Position(start.page, id)
-
-    async def _tenants_at(self, reader: Reader, position: Position) -> tuple[list[str], str | None]:
-        try:
-            rows, next_page = await reader.page(
-                "/tenants", limit=_PAGE_SIZE, dir="asc", next=position.page
-            )
-        except ApiError as error:
-            if error.status != 501:
-                raise
-            return await _active_tenants(reader), None
-        return [row["id"] for row in rows if row.get("destinations_count") != 0], next_page
+            self.position = replace(start, after=id)
 
 
-async def _active_tenants(reader: Reader) -> list[str]:
-    reader.api.note("This Outpost cannot list tenants, so those with events this past year count.")
+async def _page_at(reader: Reader, position: Position) -> _Page:
+    if position.from_log:
+        return await _from_log(reader, "Outpost's list left some tenants out")
+    try:
+        page = await reader.page("/tenants", limit=_PAGE_SIZE, dir="asc", next=position.cursor)
+    except ApiError as error:
+        if error.status != 501:
+            raise
+        return await _from_log(reader, "This Outpost cannot list tenants")
+
+    rows, cursor = page["models"], next_cursor(page)
+    ids = [row["id"] for row in rows if row.get("destinations_count") != 0]
+    expected = position.unlisted if position.cursor else page.get("count")
+    unlisted = (expected or 0) - len(rows)
+    if cursor:
+        return _Page(ids, Position(cursor, unlisted))
+    # A cursor skips the tenants that were created in the same millisecond as a page's last.
+    return _Page(ids, Position(from_log=True) if unlisted > 0 else None)
+
+
+async def _from_log(reader: Reader, reason: str) -> _Page:
+    reader.api.note(f"{reason}, so those with events this past year were looked up.")
     rows = await reader.metrics(
         PART,
         "events",
@@ -70,4 +88,4 @@ async def _active_tenants(reader: Reader) -> list[str]:
         measures=["count"],
         dimensions=["tenant_id"],
     )
-    return [row["tenant_id"] for row in rows]
+    return _Page([row["tenant_id"] for row in rows])

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from hookdeck_mcp import Json
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.reader import Reader, filters_for
 from hookdeck_mcp_outpost.log.records import Attempt, Delivery, Pair, Target
 from hookdeck_mcp_outpost.log.scope import Scope
@@ -21,7 +22,7 @@ class FailedSearch:
     """
 
     def __init__(
-        self, reader: Reader, scope: Scope, tallies: Tallies | None, cursor: str | None
+        self, reader: Reader, scope: Scope, tallies: Tallies | None, cursor: Bookmark | None
     ) -> None:
         self._reader, self._scope, self._tallies = reader, scope, tallies
         self._is_resumed = cursor is not None
@@ -40,11 +41,10 @@ class FailedSearch:
             return
         pages = self._reader.pages(
             "/attempts",
-            next=self.cursor,
+            after=self.cursor,
             status="failed",
             time={"gte": self._scope.window.start},
             include=["event"],
-            dir="asc",
             **self._scope.filters | (filters_for(suspects) if suspects else {}),
         )
         async for rows, cursor in pages:

@@ -19,6 +19,7 @@ import anyio
 
 from hookdeck_mcp import Api, ApiError, Json, Report, next_cursor
 from hookdeck_mcp_outpost.arguments import MAX_PAGE
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.records import Attempt, Pair, Target
 
 Item = TypeVar("Item")
@@ -90,26 +91,28 @@ class Reader:
         async with self._one_request():
             return await self.report.metrics(part, f"/metrics/{kind}", **query)
 
-    async def page(self, path: str, /, **query: Any) -> tuple[list[Json], str | None]:
-        """The rows of one page, and the cursor of the next."""
+    async def page(self, path: str, /, **query: Any) -> Json:
+        """One page of a list, whose records have the fields that the searches need."""
         async with self._one_request():
             reply = await self.report.page(path, **{"limit": MAX_PAGE} | query)
-        rows: list[Json] = reply["models"]
-        if not all(row.keys() >= _NEEDED_FIELDS[path] for row in rows):
+        if not all(row.keys() >= _NEEDED_FIELDS[path] for row in reply["models"]):
             raise ApiError(f"Outpost answered GET {path} with records that lack some fields.")
-        return rows, next_cursor(reply)
+        return reply
 
     async def pages(
-        self, path: str, /, next: str | None = None, **query: Any
-    ) -> AsyncGenerator[tuple[list[Json], str | None], None]:
+        self, path: str, /, after: Bookmark | None = None, **query: Any
+    ) -> AsyncGenerator[tuple[list[Json], Bookmark | None], None]:
+        """The pages of events or attempts, oldest first, each with where the next begins."""
         while True:
-            rows, following = await self.page(path, next=next, **query)
-            if following and following == next:
+            page = await self.page(path, next=after and after.cursor, dir="asc", **query)
+            rows, cursor = page["models"], next_cursor(page)
+            if after and cursor == after.cursor:
                 raise ApiError(f"Outpost answered GET {path} with the same page again.")
-            yield rows, following
+            following = Bookmark.behind(rows[-1], cursor) if cursor and rows else None
+            yield (after.unread(rows) if after else rows), following
             if not following:
                 return
-            next = following
+            after = following
 
     async def attempts_for(
         self, event_ids: Iterable[str], **query: Any

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from hookdeck_mcp import ApiError
 from hookdeck_mcp_outpost.log import tallies
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.failed import FailedSearch
 from hookdeck_mcp_outpost.log.reader import Reader
 from hookdeck_mcp_outpost.log.records import Attempt, Delivery
@@ -16,7 +17,7 @@ class Remaining:
     """What a search has yet to cover. The default is everything."""
 
     failed: bool = True
-    failed_cursor: str | None = None
+    failed_cursor: Bookmark | None = None
     unattempted: bool = True
     unattempted_position: Position | None = None
 

@@ -14,6 +14,7 @@ from functools import partial
 
 from hookdeck_mcp import Json, Window
 from hookdeck_mcp_outpost.arguments import MAX_PAGE
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.reader import MAX_FILTERED_TARGETS, Reader, filters_for, together
 from hookdeck_mcp_outpost.log.records import Delivery, Target
 from hookdeck_mcp_outpost.log.scope import Scope
@@ -30,7 +31,7 @@ class Position:
 
     first_target: Target
     time: datetime | None = None
-    cursor: str | None = None
+    cursor: Bookmark | None = None
 
 
 @dataclass
@@ -141,9 +142,8 @@ class UnattemptedSearch:
         filters = self._scope.filters | filters_for(targets)
         pages = self._reader.pages(
             "/events",
-            next=self.position.cursor,
+            after=self.position.cursor,
             time={"gte": max(window.start, done_until or window.start), "lt": window.end},
-            dir="asc",
             limit=self._page_size,
             **filters,
         )
@@ -155,10 +155,10 @@ class UnattemptedSearch:
     async def _take(self, matches: list[Delivery], filters: Json) -> None:
         if len(matches) > _FEW_ENOUGH_TO_LOOK_UP:
             # Most attempts follow their event at once, so a page of them clears most matches.
-            rows, _ = await self._reader.page(
+            page = await self._reader.page(
                 "/attempts", time={"gte": matches[0].published_at}, dir="asc", **filters
             )
-            attempted = {(Target.of(row), row["event_id"]) for row in rows}
+            attempted = {(Target.of(row), row["event_id"]) for row in page["models"]}
             matches = [delivery for delivery in matches if delivery.pair not in attempted]
 
         ids = [id for delivery in matches for id in (delivery.event_id, delivery.copy_id)]

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from hookdeck_mcp import Json, RefusalError, Window
 from hookdeck_mcp_outpost.arguments import MAX_PAGE
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import Reader, filters_for, for_each
 from hookdeck_mcp_outpost.log.records import Delivery, Target, is_copy
@@ -50,7 +51,7 @@ class MissedSearch:
     """If a read fails, what it has found is right, and a search from `cursor` finds the rest."""
 
     def __init__(
-        self, reader: Reader, scope: Scope, records: dict[Target, Json], cursor: str | None
+        self, reader: Reader, scope: Scope, records: dict[Target, Json], cursor: Bookmark | None
     ) -> None:
         """`records` are the destinations to search for."""
         self._reader, self._scope, self._records = reader, scope, records
@@ -66,11 +67,10 @@ class MissedSearch:
         reader, window = self._reader, self._scope.window
         pages = reader.pages(
             "/events",
-            next=self.cursor,
+            after=self.cursor,
             tenant_id=filters_for(self._records).get("tenant_id"),
             topic=list(self._scope.topics) or None,
             time={"gte": window.start, "lte": window.end},
-            dir="asc",
             limit=_PAGE_ON_MANAGED if reader.is_rationed else MAX_PAGE,
         )
         async for events, cursor in pages:

@@ -125,7 +125,6 @@ async def _failed_attempts(
         destination_id=destination_id,
         status="failed",
         time={"gte": window.start, "lte": window.end},
-        dir="asc",
     )
     async with aclosing(pages):
         async for rows, cursor in pages:

@@ -75,8 +75,8 @@ class Backfill:
         return Write("POST", "/publish", {"id": delivery.copy_id, **delivery.target._asdict()})
 
     async def prepare(self, reader: Reader, deliveries: Sequence[Delivery]) -> None:
-        events, _ = await reader.page("/events", id=sorted({one.event_id for one in deliveries}))
-        self._events = {(event["tenant_id"], event["id"]): event for event in events}
+        page = await reader.page("/events", id=sorted({one.event_id for one in deliveries}))
+        self._events = {(event["tenant_id"], event["id"]): event for event in page["models"]}
 
     async def send(self, delivery: Delivery) -> None:
         event = self._events.get((delivery.target.tenant_id, delivery.event_id))

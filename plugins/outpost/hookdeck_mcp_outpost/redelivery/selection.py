@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from hookdeck_mcp import timestamp
+from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import Reader
 from hookdeck_mcp_outpost.log.records import Delivery, Target
@@ -23,7 +24,7 @@ class Progress:
 
     search: Remaining = field(default_factory=Remaining)
     searches_missed: bool = True
-    missed_cursor: str | None = None
+    missed_cursor: Bookmark | None = None
     began: datetime | None = None
     """The time of its first attempt."""
     quiet_until: datetime | None = None

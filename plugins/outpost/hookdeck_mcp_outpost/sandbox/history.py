@@ -23,6 +23,16 @@ def page(rows: Sequence[Json], query: Json, order_by: str, default_limit: int = 
     return result | {"pagination": {"next": None, "prev": None} | result["pagination"]}
 
 
+def _log_page(store: Store, rows: Sequence[Json], query: Json) -> Json:
+    result = page(rows, query, "time")
+    if not (store.pages_overlap and query.get("dir") == "asc" and result["pagination"]["prev"]):
+        return result
+    row_before = page(
+        rows, {"dir": "asc", "limit": 1, "prev": result["pagination"]["prev"]}, "time"
+    )
+    return result | {"models": row_before["models"] + result["models"]}
+
+
 @routes.on("POST /publish")
 def publish(store: Store, request: Received) -> tuple[int, Json]:
     return 202, delivery.publish(store, request.body)
@@ -52,7 +62,7 @@ def list_events(store: Store, request: Received) -> Json:
     if "destination_id" in query:
         query["matched_destination_ids"] = query["destination_id"]
     fields = ["id", "tenant_id", "matched_destination_ids", "topic", "time"]
-    return page(select(store.events.values(), query, fields), query, "time")
+    return _log_page(store, select(store.events.values(), query, fields), query)
 
 
 @routes.on("GET /events/{id}")
@@ -65,7 +75,7 @@ def get_event(store: Store, request: Received, id: str) -> Json:
 def list_attempts(store: Store, request: Received) -> Json:
     store.open_log()
     rows = select(store.attempts.values(), request.query, _ATTEMPT_FILTERS.split())
-    result = page(rows, request.query, "time")
+    result = _log_page(store, rows, request.query)
     return result | {"models": [_attempt(store, row, request) for row in result["models"]]}
 
 

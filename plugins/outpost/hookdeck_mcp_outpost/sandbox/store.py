@@ -76,6 +76,9 @@ class Store:
     log_lag: float = 0
     """The seconds until the log shows an attempt. A real Outpost takes up to ten."""
     log_is_down: bool = False
+    pages_overlap: bool = False
+    """Oldest first, a page of the log begins with the last row of the one before, as it does on
+    PostgreSQL, where cursors are coarser than times."""
     unlogged: list[tuple[datetime, Json, Json]] = field(default_factory=list)
     """When the log will show it, the event and the attempt."""
     last_numbers: dict[tuple[str, str], int] = field(default_factory=dict)
