@@ -1,16 +1,19 @@
 """What must hold for each action of each built-in plugin."""
 
+import json
 import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hookdeck_mcp._declare.tool import NO_UNDO_DECLARED
 from hookdeck_mcp.sandbox import Received
 from hookdeck_mcp.testing import check_plugin
 from hookdeck_mcp_gateway import plugin as gateway
 from hookdeck_mcp_outpost import plugin as outpost
 from tests.support.contract import contract_faults
 from tests.support.table import TOOLS, examples, project_for, restorer, variations
+from tests.support.world import follow
 
 each_tool = pytest.mark.parametrize("tool", TOOLS)
 
@@ -66,15 +69,52 @@ async def test_read_only_mode_refuses_each_write_and_changes_nothing(world, tool
 
 
 @each_tool
-async def test_a_dry_run_shows_the_write_and_sends_none(world, tool):
+async def test_a_dry_run_changes_nothing_and_foretells_the_call(world, tool):
     agent = await world.agent(project=project_for(tool), allow_write=True)
+    restore = restorer(world.gateway(), world.outpost())
+    before = world.state()
 
     for action, example in examples(tool):
-        text, failed = await agent.send(tool, action.name, **example, dry_run=True)
-        assert failed != action.dry_run, text
-        assert ("would_send" if action.dry_run else "dry_run") in text
+        world.forget_requests()
+        text, refused = await agent.send(tool, action.name, **example, dry_run=True)
+        assert not world.writes
+        assert refused != action.dry_run, text
+        if refused:
+            assert not action.destructive
+            assert "dry_run" in text
+            continue
+        assert world.state() == before
 
-    assert not world.writes
+        preview = json.loads(text)["data"]
+        meta = (await agent.result(tool, action.name, **example))["meta"]
+        sent = [f"{write.method} {write.path}" for write in world.writes]
+        assert preview["would_send"] == next(iter(sent), "nothing"), action.name
+        if (tool, action.name) != ("outpost_bulk", "start"):  # Its probes decide what follows.
+            assert preview.get("write_count", min(len(sent), 1)) == len(sent), action.name
+        if "after" in preview:
+            assert preview["after"].keys() <= world.writes[0].body.keys(), action.name
+        assert preview["can_undo"] == ("undo" in meta), action.name
+        restore()
+
+
+@each_tool
+async def test_each_write_gives_an_undo_that_works_or_its_own_reason(world, tool):
+    agent = await world.agent(project=project_for(tool), allow_write=True)
+    restore = restorer(world.gateway(), world.outpost())
+
+    for action, example in examples(tool):
+        if not (action.write or action.changes):
+            continue
+        restore()
+        meta = (await agent.result(tool, action.name, **example))["meta"]
+        assert ("undo" in meta) != ("undo_impossible" in meta), action.name
+        if "undo" in meta:
+            world.forget_requests()
+            await follow(agent, meta["undo"])
+            assert world.writes, action.name
+        else:
+            assert meta["undo_impossible"] != NO_UNDO_DECLARED, action.name
+            assert "would refuse" not in meta["undo_impossible"], action.name
 
 
 @each_tool

@@ -4,7 +4,7 @@ from typing import Any
 
 from hookdeck_mcp._declare.change import Change, Write
 from hookdeck_mcp._json import Json, given
-from hookdeck_mcp.editing import changed_paths
+from hookdeck_mcp.editing import changed_paths, same
 
 _MAX_WRITES_SHOWN = 20
 
@@ -45,7 +45,7 @@ def difference(change: Change) -> Json:
         if isinstance(body.get(name), dict):
             stored = before.get(name) or {}
             after[name] = given(**(stored | body[name]))
-    old = {name: before.get(name) for name in after if before.get(name) != after[name]}
+    old = {name: before.get(name) for name in after if not same(before.get(name), after[name])}
     new = {name: after[name] for name in old}
     # A secret is masked on both sides, so only its path shows that it changes.
     return {"changes": changed_paths(old, new), "before": old, "after": new}

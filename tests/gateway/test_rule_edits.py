@@ -125,6 +125,17 @@ async def test_an_upsert_that_would_create_previews_no_other_connection(writer):
     assert preview["after"] == arguments | {"destination_id": "des_vip"}
 
 
+async def test_a_preview_tells_1_from_true(writer, orders):
+    orders["rules"] = [{"type": "filter", "body": {"paid": 1}}]
+    rules = [{"type": "filter", "body": {"paid": True}}]
+
+    preview = await writer.data(
+        "gateway_connections", "update", id="orders", rules=rules, dry_run=1
+    )
+
+    assert preview["changes"] == ["rules"]
+
+
 async def test_the_same_upsert_with_inline_records_changes_nothing_twice(world, writer):
     first = await writer.data("gateway_connections", "upsert", **INLINE)
     before = setup_of(world.gateway())

@@ -123,7 +123,12 @@ async def disable(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
 
 
 # Gated although it is a GET: whoever holds the secret can forge this customer's webhooks.
-@destinations.action(write=True, changes=False, reveals=True)
+@destinations.action(
+    write=True,
+    changes=False,
+    reveals=True,
+    undo_impossible="A secret that was shown can only be replaced, with rotate_secret.",
+)
 async def secret(api: Api, tenant_id: TenantId, id: OwnId) -> Json:
     """Show a webhook's signing secret."""
     return _signing(await _webhook(api, destination_path(tenant_id, id)))

@@ -9,6 +9,7 @@ from hookdeck_mcp_outpost.arguments import Direction, Strings, TenantId
 OwnId = Annotated[TenantId, Arg(aliases=("tenant_id",))]
 
 tenants = Tool("tenants", "A tenant is one of your customers, under your own id.")
+_HANDED_OUT = "A token that was handed out stays valid until it expires."
 
 
 @tenants.action(write=False)
@@ -48,14 +49,14 @@ async def delete(api: Api, id: OwnId) -> Change:
 
 
 # Gated although it is a GET: whoever holds the token can redirect this tenant's deliveries.
-@tenants.action(write=True, changes=False, reveals=True)
+@tenants.action(write=True, changes=False, reveals=True, undo_impossible=_HANDED_OUT)
 async def token(api: Api, id: OwnId) -> Any:
     """Get a token that manages this tenant for 24 hours. It is a secret."""
     return await api.get(f"/tenants/{id}/token")
 
 
 # Gated like token: the link carries one.
-@tenants.action(write=True, changes=False, reveals=True)
+@tenants.action(write=True, changes=False, reveals=True, undo_impossible=_HANDED_OUT)
 async def portal(api: Api, id: OwnId, theme: Literal["light", "dark"] | None = None) -> Any:
     """Get a link that signs this tenant in to the portal. It is a secret."""
     return await api.get(f"/tenants/{id}/portal", theme=theme)
