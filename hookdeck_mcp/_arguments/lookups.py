@@ -61,6 +61,11 @@ async def resolve(api: object, value: Any, *, ids_as_names: bool = False) -> Any
     return _with_ids(value)
 
 
+def ids_found_in(value: Any) -> set[str]:
+    """The ids that `resolve` has looked up for the names in `value`."""
+    return {reference.found_id for reference in _references(value) if reference.found_id}
+
+
 def _references(value: Any) -> Iterator[Reference]:
     if isinstance(value, Reference):
         yield value

@@ -9,7 +9,7 @@ from hookdeck_mcp import _json
 from hookdeck_mcp._account.account import base_of
 from hookdeck_mcp._account.projects import Project
 from hookdeck_mcp._api.endpoint import usable_url
-from hookdeck_mcp._arguments.lookups import resolve
+from hookdeck_mcp._arguments.lookups import ids_found_in, resolve
 from hookdeck_mcp._arguments.values import ArgumentReader
 from hookdeck_mcp._call.requester import Requester
 from hookdeck_mcp._declare.plugin import HookdeckHost
@@ -107,7 +107,9 @@ class Api(Requester):
         reader = ArgumentReader(self._entry.product.plugin.read_link, self._call.log.notes)
         checked = reader.value(shape_of(type_), value, name)
         reader.refuse_other_project(self.project.id if self.project else None)
-        return cast(Checked, await resolve(self, {} if checked is None else checked))
+        resolved = await resolve(self, {} if checked is None else checked)
+        self._call.log.ids_found |= ids_found_in(checked)
+        return cast(Checked, resolved)
 
     async def with_project_key(self, key: SecretStr | str | None, source: str) -> "Api":
         """This API, called with a project API key from the variable `source`.

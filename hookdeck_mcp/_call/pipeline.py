@@ -12,7 +12,7 @@ from opentelemetry import trace
 
 from hookdeck_mcp._account.account import base_of
 from hookdeck_mcp._api.endpoint import Endpoint, own_endpoint
-from hookdeck_mcp._arguments.lookups import resolve
+from hookdeck_mcp._arguments.lookups import ids_found_in, resolve
 from hookdeck_mcp._arguments.values import ArgumentReader
 from hookdeck_mcp._call import guard
 from hookdeck_mcp._call.api import Api
@@ -114,6 +114,7 @@ async def _with_ids(
         return bool(log.arguments != tried)
 
     log.arguments = await resolve(api, arguments)
+    log.ids_found |= ids_found_in(arguments)
     notes_so_far = len(log.notes)
     try:
         outcome = await run(log.arguments)

@@ -88,7 +88,7 @@ async def test_read_only_mode_shows_no_write_anywhere(reader):
         text = json.dumps([tools[name].description, tools[name].input_schema, help["actions"]])
         for action in TOOLS[name].actions.values():
             assert bool(re.search(rf'\\n- {action.name}\b|"{action.name}"', text)) != action.write
-        assert "dry_run" not in text
+        assert ("dry_run" in text) == (name == "gateway_connections")  # For pause and unpause.
     assert "outpost_publish" not in tools
 
 

@@ -190,15 +190,29 @@ async def test_a_yes_holds_for_its_arguments_and_for_one_use(desk):
     assert desk.writes == ["POST /tickets"]
 
 
-async def test_a_yes_does_not_follow_a_name_to_another_record(world, era):
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"tool": "gateway_connections", "action": "pause", "id": "orders"},
+        {
+            "tool": "gateway_bulk",
+            "action": "start",
+            "operation": "events_retry",
+            "query": {"connection_id": "orders"},
+            "expected_count": 1000,
+        },
+    ],
+    ids=["as the target", "inside a query"],
+)
+async def test_a_yes_does_not_follow_a_name_to_another_record(world, era, call):
     async def swap_names():
         connections = world.gateway().tables["connections"]
         connections["web_orders"]["name"], connections["web_vip"]["name"] = "vip", "orders"
 
     person = Person(meanwhile=swap_names)
-    agent = await world.agent(confirm="all", mode=era, elicitation_handler=person)
+    agent = await world.agent(allow_write=True, confirm="all", mode=era, elicitation_handler=person)
 
-    refusal = await agent.error("gateway_connections", "pause", id="orders")
+    refusal = await agent.error(call["tool"], **call)
 
     assert "Project: production (tm_prod)" in person.asked[0].message
     assert "for another project or record" in refusal
