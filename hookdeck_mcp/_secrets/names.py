@@ -14,20 +14,21 @@ def _any_of(words: str) -> frozenset[str]:
 
 _CREDENTIAL_WORD = re.compile(
     r"secret(?!ar)|pass(?:wo?r?d|phrase|code)|credential|signature|hmac|jwt|bearer|cookie"
-    r"|authori[sz]ation|authentication|sess(?:ion)?id|assertion|saml|auth$"
-    r"|^(?:sig|pwd|otp|totp|psk|creds?|csrf|xsrf|verifier)$"
+    r"|authori[sz]ation|authentication|sess(?:ion)?id|assertion|saml|auth$|pwd$"
+    r"|^(?:sig|tkn|otp|totp|psk|creds?|csrf|xsrf|verifier|(?:user|db|admin|login|api|app)pass)$"
 )
 _CREDENTIAL_LAST_WORDS = _any_of("pass pw pin sign session pat sas tok authn authz")
-_CREDENTIAL_NAMES = _any_of("code hash sid connectsid")
+_CREDENTIAL_NAMES = _any_of("code hash mac sid connectsid vercelprotectionbypass")
 
 # What a key, token, code or hash is depends on the word before it.
 _QUALIFIED = re.compile(r"(.*?)(key|token|code|hash)s?(?:value|string|hex)?")
 _ORDINARY_KEYS = _any_of(
     "idempotency idempotence idempotent dedup dedupe deduplication partition shard routing "
     "ordering group sort cache surrogate lookup primary foreign row object file message event "
-    "issue project header public pub websocket mon don tur hoc joc whis hot"
+    "issue project order customer external header public pub websocket "
+    "mon don tur hoc joc whis hot"
 )
-_ORDINARY_TOKENS = _any_of("page next continuation pagination sync idempotency max total")
+_ORDINARY_TOKENS = _any_of("page next continuation pagination sync idempotency max remaining")
 _SECRET_CODES = _any_of(
     "auth oauth access api app verification verify verif security secure webhook device login "
     "reset recovery mfa fa sha"
@@ -37,7 +38,7 @@ _ABOUT_A_CREDENTIAL = _any_of(
     "algorithm algo alg method type scheme version encoding format input headers name id length "
     "timestamp ts time date at in ttl expires expiry expiration status result results error valid "
     "verified required mode provider scope scopes tenant user username email url uri count limit "
-    "remaining consent"
+    "remaining used consent policy nonce region realm flow org issuer audience role domain"
 )
 """A name that ends in one of these describes a credential, and does not hold it."""
 

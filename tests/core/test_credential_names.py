@@ -13,7 +13,7 @@ CREDENTIALS = """
     password passwd pwd pass pw db_pass passphrase passcode secret client_secret secret_id
     jwt x-jwt-assertion bearer code auth_code authorizationCode code_verifier otp SAMLResponse
     sig signature X-Hub-Signature-256 paypal-transmission-sig x-shopify-hmac-sha256 sign
-    verif-hash X-Amz-Credential session PHPSESSID session_id x-csrf
+    verif-hash X-Amz-Credential session PHPSESSID session_id x-csrf dbpass MYSQLPWD tkn x-mac
 """
 ORDINARY = """
     content-type user-agent host zipcode zip_code country_code status-code error_code promo_code
@@ -22,7 +22,7 @@ ORDINARY = """
     Idempotency-Key sec-websocket-key partition_key routingKey public_key key_id monkey keyword
     author authority x-auth-tenant x-auth-user www-authenticate access-control-allow-credentials
     secretary passport passenger compass bypass design signal assignee commit_hash hashtag
-    x-hookdeck-verified x-github-event client_id AccountSid ping $or $exist
+    x-hookdeck-verified x-github-event client_id AccountSid ping $or $exist order_key oauth_nonce
 """
 
 
