@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from hookdeck_mcp._declare.arg import Arg
 from hookdeck_mcp._declare.change import Change
 from hookdeck_mcp._declare.shape import Shape, parameters_of
+from hookdeck_mcp._declare.view import View
 from hookdeck_mcp._errors import PluginError
 from hookdeck_mcp._json import Json
 
@@ -99,6 +100,8 @@ class Tool:
     """How to read the rest of a result that did not fit the budget."""
     untrusted: Sequence[str] = ()
     """Further untrusted paths, for a key that holds a payload only in this tool."""
+    view: View | None = None
+    """The page that a chat client shows for each of its calls, whatever the action."""
     actions: dict[str, Action] = field(default_factory=dict, init=False)
 
     def action(

@@ -21,6 +21,7 @@ from hookdeck_mcp._json import Json
 from hookdeck_mcp._runtime import Runtime
 from hookdeck_mcp._serve.asking import Asker
 from hookdeck_mcp._serve.prompts import TextPrompt
+from hookdeck_mcp._serve.views import view_meta, view_resources
 from hookdeck_mcp._table.catalog import Catalog
 from hookdeck_mcp._table.descriptions import instructions
 from hookdeck_mcp._version import VERSION
@@ -61,6 +62,8 @@ def build_server(
             server.add_prompt(
                 TextPrompt.of(name, prompt, lambda text: dispatcher.catalog().reword(text))
             )
+    for resource in view_resources(runtime.catalog, dispatcher.catalog):
+        server.add_resource(resource)
     return server
 
 
@@ -90,6 +93,7 @@ class _Dispatcher(Middleware):
                     annotations=mcp_types.ToolAnnotations(
                         read_only_hint=served.read_only, destructive_hint=served.destructive
                     ),
+                    meta=view_meta(served),
                 ).served_by(self)
                 for served in catalog.tools.values()
             ]
@@ -142,4 +146,4 @@ class _ActionTool(Tool):
 
     def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
         # FastMCP's own title and tags cost every conversation tokens and tell a model nothing.
-        return super().to_mcp_tool(**{"title": None, "_meta": None} | overrides)
+        return super().to_mcp_tool(**{"title": None, "_meta": self.meta} | overrides)
