@@ -1,6 +1,7 @@
 """The plugin API of hookdeck-mcp. See docs/plugins.md."""
 
 from hookdeck_mcp._account.projects import Project
+from hookdeck_mcp._api.response import Response
 from hookdeck_mcp._call.api import Api
 from hookdeck_mcp._declare.arg import Arg, Link, Lookup, Noted
 from hookdeck_mcp._declare.change import Change, Irreversible, Target, Undo, Write
@@ -15,9 +16,13 @@ from hookdeck_mcp._times import timestamp
 from hookdeck_mcp._toolkit.fields import Fields, pick_fields
 from hookdeck_mcp._toolkit.filters.checking import check_filter, filter_warnings
 from hookdeck_mcp._toolkit.filters.conditions import filter_paths
+from hookdeck_mcp._toolkit.filters.dead_ends import why_filter_cannot_match
 from hookdeck_mcp._toolkit.filters.explaining import FilterVerdict, explain_filter
 from hookdeck_mcp._toolkit.filters.matching import matches_filter
 from hookdeck_mcp._toolkit.report import Report, sparkline
+from hookdeck_mcp._toolkit.trial.payloads import nearest_path, payload_fields
+from hookdeck_mcp._toolkit.trial.sample import Sample, SampleSize, fetch_sample
+from hookdeck_mcp._toolkit.trial.trial import Trial, TrialOutcome
 from hookdeck_mcp._toolkit.window import MetricsRange, Window
 from hookdeck_mcp._variables import Settings
 
@@ -51,24 +56,33 @@ __all__ = [
     "Project",
     "RefusalError",
     "Report",
+    "Response",
+    "Sample",
+    "SampleSize",
     "Settings",
     "Setup",
     "Target",
     "Time",
     "Tool",
+    "Trial",
+    "TrialOutcome",
     "Undo",
     "Window",
     "Write",
     "check_filter",
     "explain_filter",
+    "fetch_sample",
     "filter_paths",
     "filter_warnings",
     "given",
     "is_credential_name",
     "matches_filter",
+    "nearest_path",
     "next_cursor",
     "paginate",
+    "payload_fields",
     "pick_fields",
     "sparkline",
     "timestamp",
+    "why_filter_cannot_match",
 ]

@@ -1,0 +1,1 @@
+"""Trying a change on recorded traffic: what every product needs for it."""
