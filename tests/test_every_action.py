@@ -20,8 +20,11 @@ each_tool = pytest.mark.parametrize("tool", TOOLS)
 # No request carries these: the action applies them itself, and each has a test of its own.
 APPLIED_HERE = {
     "gateway_bulk": {"get.wait"},
+    "gateway_connections": {"test.clear", "test.rules"},
     "gateway_events": {"raw_body.offset"},
+    "gateway_investigate": {"review.offset"},
     "gateway_requests": {"raw_body.offset"},
+    "gateway_sources": {"profile.group_by", "profile.offset"},
     "gateway_transformations": {"read_code.offset"},
     "outpost_config": {"get.key"},
     "outpost_destination_types": {

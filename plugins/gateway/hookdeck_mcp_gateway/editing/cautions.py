@@ -19,11 +19,20 @@ def check(api: Api, end: Kind, type: str, config: Json, before: Json) -> None:
                 f"This {name} source verifies nothing, so anyone who has its URL can send to it. "
                 f"To verify senders, set config.auth: {', '.join(scheme.fields)}."
             )
-    elif config.get("url") not in (None, before.get("url")) and _is_local(_host(config["url"])):
+    elif config.get("url") not in (None, before.get("url")) and is_unreachable(config["url"]):
         api.note(
             "Hookdeck delivers from the internet, so it cannot reach this URL, which is local or "
             "private. For a server on your own machine, use type=CLI with config.path."
         )
+
+
+def is_unreachable(url: str) -> bool:
+    """Judged by the host's spelling alone. Raises RefusalError for what is no URL."""
+    host = _host(url)
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_NAMES)
 
 
 def _host(url: str) -> str:
@@ -34,10 +43,3 @@ def _host(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise RefusalError("config.url must be a whole URL, starting with https:// or http://.")
     return parts.hostname.rstrip(".")
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return not ip_address(host).is_global
-    except ValueError:
-        return "." not in host or host.endswith(_LOCAL_NAMES)

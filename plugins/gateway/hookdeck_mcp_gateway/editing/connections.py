@@ -17,6 +17,7 @@ from hookdeck_mcp_gateway.editing import (
     rules,
 )
 from hookdeck_mcp_gateway.editing.records import CONNECTION, ENDS, NOTHING_CHANGED
+from hookdeck_mcp_gateway.trial import edits as trial_edits
 
 _ALREADY_HANDLED = "The undo does not repeat what is handled under the new rules meanwhile."
 
@@ -75,12 +76,13 @@ async def _creation(api: Api, method: Literal["POST", "PUT"], fields: Fields, en
 
     body = given(name=fields.name, description=fields.description) | ends
     if fields.rules:
-        body["rules"] = await _new_rules(api, [], fields.rules, ())
+        body["rules"] = await merged_rules(api, [], fields.rules, ())
+        _warn_of_new_rules(api, [], body["rules"])
     return Change(
         Target("connection", name=fields.name),
         Write(method, "/connections", body),
         undo=connection_removal.undo_create(api, body),
-        details=await _review(api, ends.get("source_id"), [], body.get("rules", [])),
+        details=await trial_edits.of_creation(api, ends.get("source_id"), body.get("rules", [])),
     )
 
 
@@ -91,7 +93,8 @@ async def _edit(
     old_rules = new_rules = stored.get("rules") or []
     restore_rules: Patch | Irreversible = Patch()
     if _edits_rules(changes, clear):
-        body["rules"] = new_rules = await _new_rules(api, old_rules, changes, clear)
+        body["rules"] = new_rules = await merged_rules(api, old_rules, changes, clear)
+        _warn_of_new_rules(api, old_rules, new_rules)
         restore_rules = await rule_undo.restore(api, old_rules, new_rules)
 
     note = _what_stays(new_rules) if restore_rules else ""
@@ -102,24 +105,21 @@ async def _edit(
         before=stored,
         undo=records.undo_update(CONNECTION, stored, restore_labels, restore_rules, note=note),
         dependents=partial(dependents.of_connection, api, stored["id"]),
-        details=await _review(api, stored["source"]["id"], old_rules, new_rules),
+        details=await trial_edits.of_update(api, stored, new_rules),
     )
 
 
-async def _review(
-    api: Api, source_id: str | None, old_rules: Sequence[Json], new_rules: Sequence[Json]
-) -> Json:
-    """Warn of the rules that are new. Returns further fields for the preview and the result."""
+def _warn_of_new_rules(api: Api, old_rules: Sequence[Json], new_rules: Sequence[Json]) -> None:
     for rule in new_rules:
         if rule not in old_rules:
             for warning in rule_types.warnings(rule):
                 api.note(warning)
-    return {}
 
 
-async def _new_rules(
+async def merged_rules(
     api: Api, stored: Sequence[Json], changes: Sequence[Json], clear: Sequence[str]
 ) -> list[Json]:
+    """The list that an edit would save."""
     checked = await rule_types.checked(api, changes)
     checked = await inline.with_existing_transformations(api, checked)
     return rules.edited(stored, checked, clear)

@@ -43,6 +43,29 @@ def _is_retried(entries: list[str], status: int) -> bool:
     return False
 
 
+def retries_successes(entries: list[str]) -> bool:
+    """Of a stored list. Negations alone match every other status."""
+    if not entries or not all(map(_ENTRY.fullmatch, entries)):
+        return False
+    if all(entry.startswith("!") for entry in entries):
+        entries = [">=200", *entries]
+    return any(_is_retried(entries, status) for status in _SUCCESSES)
+
+
+def without_successes(entries: list[str]) -> list[str]:
+    """The same list, with each entry cut down to the statuses from 300 up."""
+    mended = []
+    for entry in entries:
+        statuses = _statuses(entry)
+        if statuses.start >= _SUCCESSES.stop:
+            mended.append(entry)
+        elif statuses.stop > _SUCCESSES.stop:
+            mended.append(f"{_SUCCESSES.stop}-{statuses[-1]}")
+    if all(entry.startswith("!") for entry in mended):
+        return [">=300", *mended][:_MAX_ENTRIES]
+    return mended
+
+
 def _only_failures(entries: list[str]) -> list[str]:
     if len(entries) > _MAX_ENTRIES:
         raise ValueError(f"takes at most {_MAX_ENTRIES} entries")
@@ -52,7 +75,7 @@ def _only_failures(entries: list[str]) -> list[str]:
             "only leaves statuses out, so Hookdeck would retry all others, and deliver events "
             f"again that succeeded. Use [{mended}]"
         )
-    if any(_is_retried(entries, status) for status in _SUCCESSES):
+    if retries_successes(entries):
         raise ValueError(
             "covers 2xx, so Hookdeck would deliver events again that succeeded. Start at 300, as "
             '[">=300","!410"] does'

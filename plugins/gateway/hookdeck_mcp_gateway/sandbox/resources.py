@@ -1,10 +1,13 @@
 """The routes of sources, destinations, connections, transformations and issue triggers."""
 
+from copy import deepcopy
+
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp.sandbox import Received, Routes
 from hookdeck_mcp_gateway.sandbox import delivery, lists, saving
-from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now
-from hookdeck_mcp_gateway.sandbox.views import view
+from hookdeck_mcp_gateway.sandbox.rules import thrown
+from hookdeck_mcp_gateway.sandbox.store import Store, invalid, now, refusal
+from hookdeck_mcp_gateway.sandbox.views import payload, view
 
 routes = Routes()
 
@@ -13,10 +16,22 @@ _KIND = "{kind:sources|destinations|connections|transformations|issue-triggers}"
 
 @routes.on("PUT /transformations/run")
 def run(store: Store, request: Received) -> Json:
-    if id := request.body.get("transformation_id"):
-        store.get("transformations", id)
-    message = "The sandbox cannot run JavaScript, so this code was not executed."
-    return {"log_level": "fatal", "console": [{"type": "error", "message": message}]}
+    """Only stored code that has a stand-in, and that nobody has edited, can be imitated."""
+    id = request.body.get("transformation_id") or ""
+    record = store.get("transformations", id) if id else {}
+    has_stand_in = id in store.transforms and record["updated_at"] == record["created_at"]
+    if request.body.get("code") or not has_stand_in:
+        message = "The code was not run: the sandbox has no JavaScript. It imitates only flatten."
+        raise refusal(400, "NOT_RUN", message)
+    if event_id := request.body.get("event_id"):
+        data = payload(store, store.get("requests", store.get("events", event_id)["request_id"]))
+    else:
+        data = {"path": "", "body": None} | request.body["request"]
+    if error := thrown(store, id, data):
+        return {"log_level": "fatal", "console": [{"type": "error", "message": error}]}
+    output = store.transforms[id](deepcopy(data))
+    output.pop("is_large_payload", None)
+    return {"log_level": "info", "console": [], "request": output}
 
 
 @routes.on("GET /transformations/{id}/executions")

@@ -1,6 +1,8 @@
+# ruff: noqa: PT028 (the action `test` is no pytest test)
 from typing import Annotated, Any, Literal, Required, TypedDict, Unpack
 
-from hookdeck_mcp import Api, Arg, Change, Id, Json, Paging, Tool
+from hookdeck_mcp import Api, Arg, Change, Id, Json, Paging, SampleSize, Tool
+from hookdeck_mcp.editing import check_clear
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Clear,
@@ -29,10 +31,13 @@ from hookdeck_mcp_gateway.names import (
     Source,
     Sources,
 )
+from hookdeck_mcp_gateway.trial.connection import ConnectionTrial
+from hookdeck_mcp_gateway.trial.requests import USUAL_SAMPLE, TimeRange
 
 connections = Tool(
     "connections",
     "Connections route a source's requests to a destination, through rules. Names work as ids.",
+    untrusted=["fields_never_seen.nearest"],
 )
 
 ConnectionId = Annotated[Connection, Arg(aliases=("name", "connection_id", "webhook_id"))]
@@ -113,6 +118,25 @@ async def list_(
 async def get(api: Api, id: ConnectionId) -> Any:
     """Get a connection, with its source, destination and rules."""
     return await api.get(f"/connections/{id}")
+
+
+@connections.action(write=False, example={"rules": [{"type": "filter", "body": {"total": 500}}]})
+async def test(
+    api: Api,
+    id: ConnectionId,
+    rules: Rules | None = None,
+    clear: Annotated[Clear, Arg("To remove: rules or rules.TYPE.", example=["rules"])]
+    | None = None,
+    limit: SampleSize = USUAL_SAMPLE,
+    **time_range: Unpack[TimeRange],
+) -> Json:
+    """Try rules on the source's latest requests before saving them: what would be dropped, and
+    why. Without rules, explain the present ones.
+    """
+    check_clear(clear or (), "rules", "rules.TYPE")
+    stored = await api.get(f"/connections/{id}")
+    proposed = await edits.merged_rules(api, stored.get("rules") or [], rules or (), clear or ())
+    return await ConnectionTrial(api, stored, proposed).answer(limit, time_range)
 
 
 # Not gated: incidents are investigated in read-only mode, and pausing is how the damage is

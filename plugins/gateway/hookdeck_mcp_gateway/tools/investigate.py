@@ -1,14 +1,14 @@
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import Field
-
 from hookdeck_mcp import ActionError, Api, Arg, Id, Json, Time, Tool, Window, given
 from hookdeck_mcp_gateway.arguments import PayloadFilter, SearchTerm
 from hookdeck_mcp_gateway.investigation.backlog.answer import answer_backlog
 from hookdeck_mcp_gateway.investigation.overview.answer import answer_overview
 from hookdeck_mcp_gateway.investigation.trace import Trace
 from hookdeck_mcp_gateway.names import Connection, Destination, Source
+from hookdeck_mcp_gateway.review.project import review_project
+from hookdeck_mcp_gateway.trial.paging import RowsToSkip
 
 investigate = Tool(
     "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
@@ -16,7 +16,6 @@ investigate = Tool(
 
 Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d. Default 1h."]
 Until = Annotated[Time, "To review a past window, repaired failures included."]
-RowsToSkip = Annotated[int, Field(ge=0), Arg("From next_page.", example=1)]
 _LAST_HOUR: Any = "1h"
 
 
@@ -59,3 +58,9 @@ async def trace(
 async def backlog(api: Api, since: Since = _LAST_HOUR, offset: RowsToSkip = 0) -> Json:
     """Which destinations have events waiting, whether that grows, and why."""
     return await answer_backlog(api, Window(since), offset)
+
+
+@investigate.action(write=False)
+async def review(api: Api, offset: RowsToSkip = 0) -> Json:
+    """Find risks in the configuration before they become incidents, worst first, with fixes."""
+    return await review_project(api, offset)

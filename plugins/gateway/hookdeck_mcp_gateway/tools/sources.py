@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Unpack
 
-from hookdeck_mcp import Api, Arg, Change, Json, Tool
+from hookdeck_mcp import Api, Arg, Change, Json, SampleSize, Tool
 from hookdeck_mcp_gateway.arguments import (
     RARE,
     Clear,
@@ -16,10 +16,14 @@ from hookdeck_mcp_gateway.editing.records import SOURCE
 from hookdeck_mcp_gateway.editing.switches import ConnectionsToEnable
 from hookdeck_mcp_gateway.filters import Disabled, DisabledFilters, list_by_state, wire
 from hookdeck_mcp_gateway.names import BY_NAME, Source, Sources
+from hookdeck_mcp_gateway.trial.paging import RowsToSkip
+from hookdeck_mcp_gateway.trial.profile import GroupBy, profile_of
+from hookdeck_mcp_gateway.trial.requests import USUAL_SAMPLE, TimeRange
 
 sources = Tool(
     "sources",
     "Sources receive webhooks at a URL and verify them. Names work as ids.",
+    untrusted=["$.fields", "$.groups", "fields_never_seen.nearest"],
 )
 
 SourceId = Annotated[Source, BY_NAME]
@@ -54,6 +58,21 @@ async def list_(
 async def get(api: Api, id: SourceId) -> Any:
     """Get a source, with the URL that senders post to."""
     return await api.get(f"/sources/{id}")
+
+
+@sources.action(write=False)
+async def profile(
+    api: Api,
+    id: SourceId,
+    group_by: GroupBy | None = None,
+    limit: SampleSize = USUAL_SAMPLE,
+    offset: RowsToSkip = 0,
+    **time_range: Unpack[TimeRange],
+) -> Json:
+    """See what it sends before writing a rule: the paths in its latest requests, with types,
+    counts and a few values.
+    """
+    return await profile_of(api, id, group_by, limit, time_range, offset)
 
 
 @sources.action(

@@ -34,6 +34,7 @@ from hookdeck_mcp_gateway.names import (
     Connections,
     Transformation,
 )
+from hookdeck_mcp_gateway.trial.transformations import stored_input, written_input
 
 transformations = Tool(
     "transformations",
@@ -104,6 +105,14 @@ async def executions(
     return await api.get(f"/transformations/{id}/executions", limit=limit, **wire(filters))
 
 
+@transformations.action(write=False)
+async def execution(
+    api: Api, id: TransformationId, execution_id: Annotated[Id, Arg(example="txe_0001")]
+) -> Any:
+    """Open one execution, with its input, output and log."""
+    return await api.get(f"/transformations/{id}/executions/{execution_id}")
+
+
 @transformations.action(write=True)
 async def create(api: Api, name: Name, code: JavaScript, env: Env | None = None) -> Change:
     """Create a transformation. A connection's transform rule puts it to use."""
@@ -151,14 +160,21 @@ async def run(
     id: TransformationId | None = None,
     request: Annotated[Sample, Arg("A sample: {headers, body, path}.", example={"body": {"b": 2}})]
     | None = None,
+    request_id: Annotated[Id, Arg("Use this real request.", example="req_0001")] | None = None,
     event_id: Annotated[Id, Arg("Use this event as the sample.", example="evt_0001")] | None = None,
     env: Env | None = None,
     connection_id: Annotated[Connection, WEBHOOK_ID] | None = None,
 ) -> Any:
-    """Try code, or a stored one, on a sample. Nothing is saved."""
+    """Try code, or a stored one, on a sample or a real request. Nothing is saved."""
     if not (code or id):
         raise RefusalError("run needs code, or the id of a stored transformation.")
-    sample = _with_content_type(request or {}) if request or not event_id else None
+    if request_id and (request or event_id):
+        raise RefusalError("run takes only one of request_id, request and event_id.")
+    sample = None
+    if request_id:
+        sample = await stored_input(api, request_id)
+    elif request or not event_id:
+        sample = written_input(request or {})
     body = given(
         code=code,
         transformation_id=id,
@@ -173,11 +189,3 @@ async def run(
     if failed:
         api.note("The run failed: the code threw or returned no request. See console.")
     return {"outcome": "failed" if failed else "succeeded"} | output
-
-
-def _with_content_type(sample: Sample) -> Json:
-    """The API fails on a sample without one."""
-    headers = given(**sample.get("headers", {}))
-    if not any(name.lower() == "content-type" for name in headers):
-        headers["content-type"] = "application/json"
-    return {**sample, "headers": headers}

@@ -1,0 +1,1 @@
+"""The risks in the configuration of a project, before they become incidents."""

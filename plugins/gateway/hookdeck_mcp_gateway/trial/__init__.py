@@ -1,0 +1,1 @@
+"""Trying things on the requests that Hookdeck holds: rules, transformations and test sends."""

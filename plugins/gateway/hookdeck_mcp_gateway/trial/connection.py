@@ -1,0 +1,89 @@
+"""What a connection's present and proposed rules do to its source's latest requests."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import anyio.lowlevel
+
+from hookdeck_mcp import Api, Json, Sample, Trial, TrialOutcome, filter_warnings
+from hookdeck_mcp_gateway.trial.history import History, chain_of
+from hookdeck_mcp_gateway.trial.payloads import steps_of, values_at
+from hookdeck_mcp_gateway.trial.requests import USUAL_SAMPLE, latest_requests
+from hookdeck_mcp_gateway.trial.rules import DECIDING, RuleRun, filter_of
+
+
+class ConnectionTrial:
+    """`connection` is the stored record. For a new one, it has only its `source`."""
+
+    def __init__(self, api: Api, connection: Json, proposed: Sequence[Json]) -> None:
+        self._api, self._connection, self._proposed = api, connection, proposed
+        self._present = connection.get("rules") or []
+
+    async def answer(
+        self,
+        limit: int = USUAL_SAMPLE,
+        time_range: Mapping[str, Any] | None = None,
+        *,
+        check_record: bool = True,
+    ) -> Json:
+        """With `check_record`, it also says where Hookdeck's record differs from our result."""
+        api, source_id = self._api, self._connection["source"]["id"]
+        sample = await latest_requests(api, source_id, limit, time_range or {})
+        history = History(api, self._connection, sample)
+        if sample.rows and (check_record or chain_of(self._present)):
+            await history.fetch(outputs=self._needs_outputs())
+
+        trial = Trial(api, "request", sample)
+        present_rules = RuleRun(self._present, history)
+        proposed_rules = RuleRun(self._proposed, history)
+        for request in reversed(sample.rows):
+            await anyio.lowlevel.checkpoint()  # Large payloads must not hold up other calls.
+            present, made_event = present_rules.outcome(request), history.made_event(request)
+            if "id" not in self._connection:
+                present = TrialOutcome("dropped")  # So far it has passed nothing on.
+            elif made_event is not None and present.kind == "not_tried":
+                present = TrialOutcome("passed" if made_event else "dropped")
+            elif made_event is not None and check_record:
+                recent = history.follows_last_update(request)
+                trial.check_record(
+                    request["id"], present, passed=made_event, since_last_update=recent
+                )
+            trial.add(request["id"], present=present, proposed=proposed_rules.outcome(request))
+
+        self._look_for_fields(trial, sample, history)
+        self._add_notes()
+        return trial.answer(span=sample.span("created_at"), missing=history.report.missing or None)
+
+    def _needs_outputs(self) -> bool:
+        return bool(chain_of(self._present)) and any(
+            rule["type"] in DECIDING and chain_of(ordered[:position])
+            for ordered in (self._present, self._proposed)
+            for position, rule in enumerate(ordered)
+        )
+
+    def _look_for_fields(self, trial: Trial, sample: Sample, history: History) -> None:
+        for position, rule in enumerate(self._proposed):
+            if rule["type"] not in DECIDING:
+                continue
+            chain = chain_of(self._proposed[:position])
+            known = (history.payload(request, chain) for request in sample.rows)
+            inputs = [parts for parts in known if "body" in parts]
+            trial.look_for_fields(filter_of(rule), inputs)
+            for path in rule.get("include_fields") or rule.get("exclude_fields") or ():
+                steps = steps_of(path)
+                if not any(values_at(parts, steps) for parts in inputs):
+                    trial.never_seen(path, inputs)
+
+    def _add_notes(self) -> None:
+        note = self._api.note
+        for rule in self._proposed:
+            for wanted in filter_of(rule).values():
+                for warning in filter_warnings(wanted, "gateway"):
+                    note(warning)
+        if chain_of(self._proposed):
+            note(
+                "No JavaScript was run. A transformation counts as it was recorded, and rules "
+                "after it are not_tried where its output is not known."
+            )
+        if self._connection.get("disabled_at"):
+            note("The connection is disabled, so it makes no events whatever its rules say.")

@@ -1,0 +1,81 @@
+"""A stored payload as rules see it, and the paths by which they name its fields."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from hookdeck_mcp import Json
+
+PARTS = ("body", "headers", "query", "path")
+
+_STEP = re.compile(r'\["(?P<quoted>[^"]*)"\]|\[(?P<index>\*|\d{1,9})\]|(?P<key>[^.\[\]]+)')
+
+Step = str | slice
+"""A key of an object, or some items of a list."""
+
+
+def parts_of(data: Json | None) -> Json:
+    """The parts of a record's `data`. One that the API did not return is left out."""
+    if not data:
+        return {}
+    added_by_hookdeck = {name.lower() for name in data.get("appended_headers") or ()}
+    headers = _object(data.get("headers"))
+    parts = {
+        "body": data.get("body"),
+        "headers": {k: value for k, value in headers.items() if k.lower() not in added_by_hookdeck},
+        "query": _object(data.get("parsed_query")),
+        "path": data.get("path") or "",
+    }
+    if data.get("is_large_payload") and not parts["body"]:
+        del parts["body"]
+    return parts
+
+
+def _object(value: Any) -> Json:
+    """The API may give headers and a parsed query as JSON text."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def steps_of(path: str) -> list[Step]:
+    """`body.items[*].sku` as its steps."""
+    steps: list[Step] = []
+    for step in _STEP.finditer(path):
+        if step["index"] == "*":
+            steps.append(slice(None))
+        elif step["index"]:
+            steps.append(slice(int(step["index"]), int(step["index"]) + 1))
+        else:
+            steps.append(step["key"] or step["quoted"])
+    return steps
+
+
+def values_at(parts: Json, steps: Sequence[Step]) -> list[Any]:
+    values: list[Any] = [parts]
+    for step in steps:
+        if isinstance(step, slice):
+            values = [item for value in values if isinstance(value, list) for item in value[step]]
+        else:
+            values = [value[step] for value in values if isinstance(value, dict) and step in value]
+    return values
+
+
+def without(value: Any, steps: Sequence[Step]) -> Any:
+    """A copy of `value` that lacks what lies at the path."""
+    if not steps:
+        return None
+    step, rest = steps[0], steps[1:]
+    if isinstance(step, slice) and isinstance(value, list):
+        items = list(value)
+        items[step] = [without(item, rest) for item in value[step]]
+        return items
+    if isinstance(step, str) and isinstance(value, dict) and step in value:
+        if rest:
+            return value | {step: without(value[step], rest)}
+        return {key: item for key, item in value.items() if key != step}
+    return value

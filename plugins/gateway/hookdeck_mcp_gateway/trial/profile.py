@@ -1,0 +1,172 @@
+"""What a source sends: the paths in a sample of its requests, with their types and values."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import anyio.lowlevel
+from pydantic import AfterValidator
+
+from hookdeck_mcp import (
+    Api,
+    Arg,
+    Json,
+    Report,
+    Sample,
+    given,
+    nearest_path,
+    payload_fields,
+    timestamp,
+)
+from hookdeck_mcp_gateway.trial.paging import ANSWER_BYTES, fitting, fitting_page
+from hookdeck_mcp_gateway.trial.payloads import PARTS, parts_of, steps_of, values_at
+from hookdeck_mcp_gateway.trial.requests import latest_requests
+
+_MAX_PATHS = 2000
+_LONGEST_PATH = 200
+_VALUES_SHOWN = 3
+_VALUES_COUNTED = 50
+_LONGEST_VALUE = 40
+_LONGEST_GROUP = 100
+_TYPES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+}
+
+
+def _payload_path(path: str) -> str:
+    steps = steps_of(path[:_LONGEST_PATH])
+    if not steps or steps[0] not in PARTS or len(path) > _LONGEST_PATH:
+        raise ValueError(f"must be a short path under one of {', '.join(PARTS)}, as in body.type")
+    return path.lower() if steps[0] == "headers" else path
+
+
+GroupBy = Annotated[
+    str,
+    AfterValidator(_payload_path),
+    Arg("Count by this path's values, e.g. body.type.", example="body.currency"),
+]
+
+
+@dataclass
+class _Field:
+    present: int = 0
+    types: Counter[str] = field(default_factory=Counter)
+    values: Counter[Any] = field(default_factory=Counter)
+    """Keyed by type and value, because True equals 1."""
+    has_children: bool = False
+
+    def add(self, value: Any) -> None:
+        kind = _TYPES[type(value)]
+        self.types[kind] += 1
+        if isinstance(value, dict | list):
+            self.has_children |= bool(value)
+        elif len(self.values) < _VALUES_COUNTED or (kind, value) in self.values:
+            self.values[kind, value] += 1
+
+
+async def profile_of(
+    api: Api, id: str, group_by: str | None, limit: int, time_range: Mapping[str, Any], offset: int
+) -> Json:
+    await api.get(f"/sources/{id}")  # An unknown source must not look like a quiet one.
+    sample = await latest_requests(api, id, limit, time_range)
+    payloads = [_masked_parts(api, request) for request in sample.rows]
+    answer = given(sampled=len(payloads), span=sample.span("created_at"))
+    _add_notes(api, sample, payloads)
+    if group_by:
+        answer |= _groups(api, payloads, group_by)
+
+    def page_at(offset: int) -> Json | None:
+        # The same sample again, whatever has arrived since.
+        times = {name: timestamp(time) for name, time in time_range.items()}
+        times["created_before"] = sample.rows[0]["created_at"]
+        return api.suggest("sources.profile", id=id, limit=len(payloads), offset=offset, **times)
+
+    return fitting_page(api, answer, "fields", await _rows(api, payloads), offset, page_at)
+
+
+def _masked_parts(api: Api, request: Json) -> Json:
+    """Masked now, because a value that is listed under its path is no longer seen as a secret."""
+    parts = parts_of(request.get("data"))
+    around_body = {part: value for part, value in parts.items() if part != "body"}
+    return parts | dict(api.masked({"data": around_body})["data"])
+
+
+def _add_notes(api: Api, sample: Sample, payloads: Sequence[Json]) -> None:
+    if not payloads:
+        api.note("The source has no accepted request in that time, so there is nothing to show.")
+    if sample.shortfall:
+        api.note(f"The sample is smaller than asked for, because {sample.shortfall}.")
+    if bodiless := sum("body" not in parts for parts in payloads):
+        api.note(f"The list lacks the body of {bodiless} requests, which are too large for it.")
+
+
+async def _rows(api: Api, payloads: Sequence[Json]) -> list[Json]:
+    fields: dict[str, _Field] = {}
+    for parts in payloads:
+        await anyio.lowlevel.checkpoint()  # Large payloads must not hold up other calls.
+        seen = set()
+        for path, value in payload_fields(parts):
+            if path not in fields and len(fields) < _MAX_PATHS and len(path) <= _LONGEST_PATH:
+                fields[path] = _Field()
+            if path in fields:
+                fields[path].add(value)
+                seen.add(path)
+        for path in seen:
+            fields[path].present += 1
+    if len(fields) == _MAX_PATHS:
+        api.note(f"Only the first {_MAX_PATHS} paths were counted.")
+    telling = [path for path, found in fields.items() if _is_telling(path, found)]
+    # The shallow and the common come first, since those are what a rule is most likely to name.
+    telling.sort(key=lambda path: (max(path.count("."), 1), -fields[path].present))
+    return [_row(path, fields[path]) for path in telling]
+
+
+def _is_telling(path: str, found: _Field) -> bool:
+    """An object's row would only repeat its fields' rows, unless it is sometimes something else."""
+    if path in PARTS and set(found.values) <= {("string", "")}:
+        return False
+    return not found.has_children or len(found.types) > 1
+
+
+def _row(path: str, found: _Field) -> Json:
+    common = found.values.most_common(_VALUES_SHOWN)
+    return given(
+        path=path,
+        types=[kind for kind, _ in found.types.most_common()],
+        present=found.present,
+        values=[_shortened(value, _LONGEST_VALUE) for (_, value), _ in common] or None,
+    )
+
+
+def _groups(api: Api, payloads: Sequence[Json], path: str) -> Json:
+    steps = steps_of(path)
+    counts: Counter[str] = Counter()
+    absent = 0
+    for parts in payloads:
+        values = dict.fromkeys(map(json.dumps, values_at(parts, steps)))
+        counts.update(values.keys())
+        absent += not values
+    rows = [
+        {"value": _shortened(json.loads(value), _LONGEST_GROUP), "count": count}
+        for value, count in counts.most_common(ANSWER_BYTES // 20)
+    ]
+    shown = fitting(rows, ANSWER_BYTES // 2)
+    answer: Json = {"groups": shown, "distinct": len(counts), "absent": absent}
+    if payloads and not counts:
+        api.note("No sampled request has the path in group_by. See fields_never_seen.")
+        answer["fields_never_seen"] = [{"path": path, "nearest": nearest_path(path, payloads)}]
+    return answer
+
+
+def _shortened(value: Any, length: int) -> Any:
+    if isinstance(value, str) and len(value) > length:
+        return f"{value[:length]}…[cut: {len(value) - length} more characters]"
+    return Report.sample(value, length * 2) if isinstance(value, dict | list) else value

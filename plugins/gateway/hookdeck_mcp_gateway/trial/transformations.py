@@ -1,0 +1,42 @@
+"""The input on which a transformation is tried."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from hookdeck_mcp import ActionError, Api, Json, given
+from hookdeck_mcp_gateway.trial.payloads import parts_of
+
+
+def written_input(request: Mapping[str, Any]) -> Json:
+    headers = given(**request.get("headers", {}))
+    # The API fails on a sample without a content type.
+    if not any(name.lower() == "content-type" for name in headers):
+        headers["content-type"] = "application/json"
+    return {**request, "headers": headers}
+
+
+async def stored_input(api: Api, request_id: str) -> Json:
+    """A request as it arrived. The API's own `run` takes no request id."""
+    data = (await api.get(f"/requests/{request_id}")).get("data")
+    if not data:
+        raise ActionError("Nothing was run: the API returned that request without its payload.")
+    parts = parts_of(data)
+    if "body" not in parts:
+        parts["body"] = await _large_body(api, request_id)
+    request = given(
+        headers=parts["headers"],
+        body=parts["body"],
+        path=parts["path"],
+        query=data.get("query") or None,
+        parsed_query=parts["query"] or None,
+    )
+    return written_input(request)
+
+
+async def _large_body(api: Api, request_id: str) -> Any:
+    text = (await api.get(f"/requests/{request_id}/raw_body"))["body"]
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
