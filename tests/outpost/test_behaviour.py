@@ -64,7 +64,8 @@ async def test_rotating_twice_keeps_the_last_secret_valid_for_a_day(customer):
     ends = [datetime.fromisoformat(c["previous_secret_invalid_at"]) for c in (second, third)]
     assert ends[0] < datetime.now(UTC) + timedelta(hours=1)
     assert ends[1] > datetime.now(UTC) + timedelta(hours=23)
-    assert set((await call("get")).values()) == {"[REDACTED]"}
+    shown = await call("get")
+    assert (shown["secret"], shown["previous_secret"]) == ("[REDACTED]", "[REDACTED]")
 
 
 async def test_a_repeated_event_id_is_delivered_once(customer):

@@ -209,6 +209,20 @@ async def test_an_event_id_that_two_tenants_share_is_not_retried(world, store, o
     assert (done["refused"], world.writes) == (1, [])
 
 
+@pytest.mark.parametrize("tenant_id", ["a,b", "a b&c=d#", "größe:%2F"])
+async def test_the_suggested_recovery_finds_any_tenant(store, operator, tenant_id):
+    hook = Hook(store, tenant_id, "main")
+    failed = hook.outage()
+    Hook(store, "a", "main").outage(code="500", at=ago(minutes=10))
+
+    health = await operator.data("outpost_investigate", "tenant", tenant_id=tenant_id)
+    total = await operator.data("outpost_investigate", "undelivered", tenant_id=tenant_id)
+    for call in (health["destinations"][0]["next"], total["next"]):
+        await follow_to_the_end(operator, await follow(operator, call))
+
+    assert [arrival.event["id"] for arrival in store.arrivals] == failed
+
+
 async def test_the_query_narrows_it(store, operator, hook):
     hook.outage(1, at=ago(days=2), code="500")
     hook.outage(2, code="timeout", topic="invoice.paid")

@@ -73,7 +73,7 @@ class Overview:
             raise survey.found.error
 
         incidents = survey.incidents()
-        detailed = min(len({incident.code for incident in incidents}), _DETAILED_ON_MANAGED)
+        detailed = min(len(self._shown(self._findings.ranked(incidents))), _DETAILED_ON_MANAGED)
         walker = reader.leaving(requests=detailed * failures.REQUESTS_EACH, share_of_time=0.15)
         worst_first = sorted(incidents, key=lambda incident: incident.size, reverse=True)
         troubled = [incident.targets[0] for incident in worst_first]
@@ -83,10 +83,13 @@ class Overview:
         if unreadable := self._destinations.unreadable:
             reader.report.missing["destinations"] = f"{len(unreadable)} tenants could not be read"
 
+        # Ranked again, now that it is known which destinations are disabled.
         ranked = self._findings.ranked(incidents)
-        shown = [details for details in ranked if details.incident.is_open or self._is_review]
-        await failures.read_details(reader, survey.scope, shown)
+        await failures.read_details(reader, survey.scope, self._shown(ranked))
         return ranked
+
+    def _shown(self, ranked: Sequence[failures.Details]) -> list[failures.Details]:
+        return [details for details in ranked if details.incident.is_open or self._is_review]
 
     def _problems(self, incidents: Sequence[FailureFinding]) -> list[Finding]:
         current = [finding for finding in incidents if finding.kind == "delivery_failures"]

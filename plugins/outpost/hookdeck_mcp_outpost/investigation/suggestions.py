@@ -46,7 +46,10 @@ def after_failures(
     if advice == _CREDENTIALS:
         return settings
     return recovery or api.suggest(
-        "attempts.list", **target._asdict(), time_after=timestamp(since), status="failed"
+        "attempts.list",
+        **as_filters(target._asdict()),
+        time_after=timestamp(since),
+        status="failed",
     )
 
 
@@ -56,14 +59,14 @@ def after_disabling(api: Api, target: Target) -> Json | None:
         "destinations.enable", tenant_id=target.tenant_id, id=target.destination_id
     )
     return enable or api.suggest(
-        "attempts.list", **target._asdict(), include=["response_data"], limit=3
+        "attempts.list", **as_filters(target._asdict()), include=["response_data"], limit=3
     )
 
 
 def after_enabling(api: Api, target: Target, disabled_at: str) -> Json | None:
     """Enabling erases `disabled_at`, so the backfill has to be worked out beforehand."""
     since = timestamp(datetime.fromisoformat(disabled_at))
-    return plan(api, "backfill", {"time_after": since, **target._asdict()})
+    return plan(api, "backfill", {"time_after": since, **as_filters(target._asdict())})
 
 
 def after_no_attempt(api: Api, deliveries: Collection[Delivery]) -> Json | None:
@@ -82,8 +85,13 @@ def query_for(deliveries: Collection[Delivery], code: str | None = None) -> Json
     )
     targets = {delivery.target for delivery in deliveries}
     if len(targets) == 1:
-        return query | targets.pop()._asdict()
+        return query | as_filters(targets.pop()._asdict())
     return query
+
+
+def as_filters(ids: dict[str, str]) -> Json:
+    """For arguments that take several ids, where a comma in a text would make two of one."""
+    return {name: [id] if "," in id else id for name, id in ids.items()}
 
 
 def plan(api: Api, operation: str, query: Json) -> Json | None:

@@ -51,7 +51,7 @@ async def list_undelivered(
         earlier.failed + len(found.failed),
         earlier.never_attempted + len(found.unattempted),
     )
-    query = {"time_after": timestamp(window.start), **only}
+    query = {"time_after": timestamp(window.start), **suggestions.as_filters(only)}
     retry = suggestions.plan(api, "retry", query) if progress.failed else None
     backfill = None
     if found.unattempted:
