@@ -45,6 +45,9 @@ UNTRUSTED = (
     *_RESPONSES,
     "logs",
     "console",
+    # Their names are values from payloads.
+    "findings.delivery_groups",
+    "destinations.delivery_groups",
 )
 
 # Filters are the user's own JSON, in which a null or an "id" key has a meaning.

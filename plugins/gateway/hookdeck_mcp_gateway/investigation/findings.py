@@ -104,6 +104,7 @@ class QuietSource(_Finding):
     source: Label
     received: int
     expected_at_least: int
+    caution: NotRequired[str]
     last_request_at: NotRequired[str]
 
 

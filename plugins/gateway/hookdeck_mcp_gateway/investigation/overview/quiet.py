@@ -22,6 +22,7 @@ _FEWEST_IN_A_WEEK = 40
 _FEWEST_IN_THE_WINDOW = 12
 # A sender that usually sends this many sends none, by chance, once in 3,000 times.
 _EXPECTED = 8
+_WEEKEND = "No earlier weekend is on record, so this may be the sender's weekend."
 
 
 def quiet_lulls(survey: Survey) -> list[Lull]:
@@ -29,7 +30,7 @@ def quiet_lulls(survey: Survey) -> list[Lull]:
     current, baseline, tail = survey.current, survey.baseline, survey.tail
     if not (current.has_every_source and tail.has_every_source):
         return []
-    tail_share = (tail.span.end - tail.span.start) / (baseline.span.end - baseline.span.start)
+    tail_share = tail.length / baseline.length
     found: list[tuple[int, Lull]] = []
     for id in sorted(baseline.sources.keys() | current.sources.keys()):
         if not id or id in tail.sources or not survey.is_in_scope(id):
@@ -65,6 +66,7 @@ class QuietSource(Problem):
 
     def finding(self) -> findings.QuietSource:
         survey, id, last = self.survey, self.lull.id, self._last_request_at
+        expected = self.lull.expected
         source, arrivals = survey.records.sources.get(id), survey.current.arrivals(id)
         return findings.build(
             findings.QuietSource,
@@ -73,6 +75,7 @@ class QuietSource(Problem):
             received=arrivals.received if arrivals else 0,
             expected_at_least=self.affected,
             ongoing=self.ongoing,
+            caution=_WEEKEND if expected and expected.may_be_weekend else None,
             last_request_at=Report.time(last),
             hint=update_hint([("source", source)] if source else [], last, last and last + SHORTLY),
             next=survey.api.suggest("sources.get", id=id),

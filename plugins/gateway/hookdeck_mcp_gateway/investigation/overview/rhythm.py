@@ -1,7 +1,7 @@
 """How much usually comes at this time of day and week. It needs no time zone and no requests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from statistics import median_high
@@ -9,10 +9,16 @@ from statistics import median_high
 from hookdeck_mcp import Window
 
 _DAY = timedelta(days=1)
+_WEEK = timedelta(days=7)
 _DAYS_COMPARED = 7
 _SATURDAY = 5
-# A history with this many gaps at times that were busy on the days around them follows no clock.
-_ERRATIC_GAPS = 3
+# Hours since Monday began in UTC: Friday 10:00 to Monday 12:00, and Saturday 12:00 to Sunday 10:00.
+_WEEKEND_SOMEWHERE = (*range(106, 168), *range(12))
+_WEEKEND_EVERYWHERE = range(132, 154)
+# A sender follows no clock if this many of its busy hours were empty a day earlier or later.
+_ERRATIC_SHARE = 0.4
+_ERRATIC_COUNT = 3
+_DAYS_FOR_THE_ERRATIC = 6
 _BUSY = 5
 _SHORTEST_HISTORY = timedelta(hours=3)
 
@@ -26,6 +32,8 @@ class Expectation:
     """Pro rata, which is wrong for a sender that sends in bursts."""
     comparable_ago: timedelta
     """How far back the same time was last worth comparing with."""
+    may_be_weekend: bool = False
+    """The history holds no weekend, and for some time zone this is one."""
 
     @property
     def total(self) -> float:
@@ -47,10 +55,12 @@ class Rhythm:
         if not any(days.values()):
             return None
         expected = {bucket: self._least(bucket, days[bucket]) for bucket in days}
+        may_be_weekend = not self._works_at_weekends and self._excuse_weekend(expected)
         last = max(bucket for bucket in days if days[bucket])
         comparable = _of_the_same_kind(last, days[last]) or days[last]
         whole_lull_fits = [day for day in comparable if self.lull.end - (last - day) <= self._start]
-        return self._sum(expected, last - (whole_lull_fits or comparable)[0])
+        total = self._sum(expected, last - (whole_lull_fits or comparable)[0])
+        return replace(total, may_be_weekend=may_be_weekend)
 
     def from_earlier_hours(self) -> Expectation | None:
         """For a history of less than a day, if it was steady and far longer than the lull."""
@@ -97,27 +107,50 @@ class Rhythm:
         return [day for day in earlier if day in self._seen][:_DAYS_COMPARED]
 
     def _least(self, bucket: datetime, days: list[datetime]) -> int:
-        if not days:
-            return 0
-        comparable = days if self._is_erratic else _of_the_same_kind(bucket, days)
-        if not comparable and _is_weekend(bucket) and not self._works_on_this_weekend:
-            return 0
-        least = min(self.counts.get(day, 0) for day in comparable or days)
-        return min(least, median_high(self.counts.get(day, 0) for day in days))
+        counts = [self.counts.get(day, 0) for day in days]
+        if self._is_erratic:
+            return min(counts) if len(counts) >= _DAYS_FOR_THE_ERRATIC else 0
+        comparable = [self.counts.get(day, 0) for day in _of_the_same_kind(bucket, days)]
+        return min(*comparable or counts, median_high(counts)) if counts else 0
 
     @cached_property
     def _is_erratic(self) -> bool:
-        gaps = [
-            bucket
-            for bucket in self._seen - self.counts.keys()
-            if min(self.counts.get(bucket + shift, 0) for shift in (-_DAY, _DAY)) >= _BUSY
+        """Whether a busy hour says little about the same hour on the next day."""
+        days = self._seen
+        if not self._works_at_weekends:
+            days = frozenset(bucket for bucket in days if not _is_weekend_somewhere(bucket))
+        pairs = [
+            (self.counts.get(bucket, 0), self.counts.get(bucket + _DAY, 0))
+            for bucket in days
+            if bucket + _DAY in days
         ]
-        return len({gap.date() for gap in gaps}) >= _ERRATIC_GAPS
+        busy = [pair for pair in pairs if max(pair) >= _BUSY]
+        return sum(0 in pair for pair in busy) >= max(len(busy) * _ERRATIC_SHARE, _ERRATIC_COUNT)
 
     @cached_property
-    def _works_on_this_weekend(self) -> bool:
-        """With no earlier weekend to go by, only a sender that never rests is expected to."""
-        return _is_weekend(max(self.counts)) and self._seen <= self.counts.keys()
+    def _works_at_weekends(self) -> bool:
+        return any(_is_weekend_everywhere(bucket) for bucket in self.counts)
+
+    def _excuse_weekend(self, expected: dict[datetime, int]) -> bool:
+        """Expect nothing in what may be the sender's weekend, unless it stopped in mid-work.
+
+        Returns whether that leaves something expected that an unseen weekend might explain.
+        """
+        stopped_in_mid_work, is_doubtful = not self._stopped_at_end_of_week(), False
+        for bucket in expected:
+            stopped_in_mid_work = stopped_in_mid_work and expected[bucket] > 0
+            if _is_weekend_somewhere(bucket) and bucket - _WEEK not in self._seen:
+                expected[bucket] = expected[bucket] if stopped_in_mid_work else 0
+                is_doubtful = is_doubtful or stopped_in_mid_work
+        return is_doubtful
+
+    def _stopped_at_end_of_week(self) -> bool:
+        """At Friday's midnight in UTC, or five days after it began, which suits any time zone."""
+        if _hour_of_week(self._start) == _SATURDAY * 24:
+            return True
+        first = min(self.counts)
+        lasted_five_days = abs(self._start - first - 5 * _DAY) <= self.step
+        return lasted_five_days and _is_weekend_somewhere(first)
 
     def _sum(self, expected: Mapping[datetime, int], ago: timedelta) -> Expectation:
         whole = partial = 0.0
@@ -132,6 +165,18 @@ class Rhythm:
 
 def _is_weekend(moment: datetime) -> bool:
     return moment.weekday() >= _SATURDAY
+
+
+def _hour_of_week(moment: datetime) -> int:
+    return moment.weekday() * 24 + moment.hour
+
+
+def _is_weekend_somewhere(moment: datetime) -> bool:
+    return _hour_of_week(moment) in _WEEKEND_SOMEWHERE
+
+
+def _is_weekend_everywhere(moment: datetime) -> bool:
+    return _hour_of_week(moment) in _WEEKEND_EVERYWHERE
 
 
 def _of_the_same_kind(bucket: datetime, days: list[datetime]) -> list[datetime]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import timedelta
 
 # In natural logarithms of a likelihood ratio. Chance reaches the first about once in 200,000
 # comparisons, and the second once in 400.
@@ -10,7 +11,10 @@ SUSPICIOUS = 4
 
 _NEARLY_ALL = 0.9
 _FEWEST_DROPPED = 3
+_HOUR = timedelta(hours=1)
+# The share that is dropped must rise by this much in an hour, and by less in a longer span.
 _LEAST_RISE = 0.1
+_LEAST_RISE_EVER = 0.01
 _FAR_MORE = 3
 
 
@@ -20,6 +24,8 @@ class Share:
 
     kept: int
     total: int
+    length: timedelta = _HOUR
+    """Of the span."""
 
     def __add__(self, other: "Share") -> "Share":
         return Share(self.kept + other.kept, self.total + other.total)
@@ -45,7 +51,8 @@ class Share:
         if not self.total or not usual.kept:
             return False
         dropped, usually_dropped = 1 - self.rate, 1 - usual.rate
-        has_risen = dropped >= max(usually_dropped * _FAR_MORE, usually_dropped + _LEAST_RISE)
+        least_rise = max(_LEAST_RISE * (_HOUR / max(self.length, _HOUR)), _LEAST_RISE_EVER)
+        has_risen = dropped >= max(usually_dropped * _FAR_MORE, usually_dropped + least_rise)
         return has_risen or self.rate <= usual.rate / 2
 
     def surprise(self, usual: "Share") -> float:

@@ -142,7 +142,7 @@ def _source_share(source_id: str, traffic: Traffic) -> Share | None:
     arrivals = traffic.arrivals(source_id)
     if arrivals is None:
         return None
-    return Share(arrivals.accepted - arrivals.discarded, arrivals.accepted)
+    return Share(arrivals.accepted - arrivals.discarded, arrivals.accepted, traffic.length)
 
 
 def _connection_share(source_id: str, connection_id: str, traffic: Traffic) -> Share | None:
@@ -150,4 +150,4 @@ def _connection_share(source_id: str, connection_id: str, traffic: Traffic) -> S
     if arrivals is None or events is None:
         return None
     # A retry of ignored events makes events of requests from before the span.
-    return Share(min(events, arrivals.accepted), arrivals.accepted)
+    return Share(min(events, arrivals.accepted), arrivals.accepted, traffic.length)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from hookdeck_mcp import Window
 from hookdeck_mcp_gateway.investigation.shapes import Counted, EventCount, RequestCount
@@ -35,6 +36,10 @@ class Traffic:
     has_every_source: bool = False
     has_every_connection: bool = False
     sources_with_every_connection: set[str] = field(default_factory=set)
+
+    @property
+    def length(self) -> timedelta:
+        return self.span.end - self.span.start
 
     def add_requests(self, rows: Iterable[RequestCount]) -> None:
         for row in rows:
