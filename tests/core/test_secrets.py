@@ -68,6 +68,32 @@ async def test_a_filter_rule_is_masked_before_a_trace_cuts_it(world, reader, len
     assert MARKER not in text
 
 
+@pytest.mark.parametrize("seed", range(3))
+async def test_no_sample_of_requests_leaks_a_planted_secret(world, reader, seed):
+    plant(world, random.Random(seed))
+    paths = ["headers", "headers.x-partner", "headers.referer", "query", "query.sig"]
+    tests = [
+        {"headers": {"x-partner": "a", "referer": "b"}},
+        {"query": {"sig": "c"}},
+        {"query": "d"},
+    ]
+    calls = [
+        ("gateway_events", "list", {"fields": paths, "limit": 3}),
+        ("gateway_requests", "list", {"fields": paths, "limit": 3}),
+        ("gateway_sources", "profile", {"id": "shopify", "group_by": "headers.x-partner"}),
+        ("gateway_sources", "profile", {"id": "shopify", "group_by": "query.sig"}),
+    ]
+    for test in tests:
+        rules = [{"type": "filter"} | test]
+        calls.append(("gateway_connections", "test", {"id": "orders", "rules": rules}))
+
+    for tool, action, arguments in calls:
+        text, failed = await reader.send(tool, action, **arguments)
+
+        assert not failed, text
+        assert MARKER not in text, (action, arguments, text)
+
+
 async def test_a_payload_is_left_alone(world, reader):
     body = {"config": {"auth": {"token": "theirs"}}, "env": {"a": "https://u:p@h.test"}}
     world.gateway().get("payloads", "edt_0001")["data"]["body"] = body

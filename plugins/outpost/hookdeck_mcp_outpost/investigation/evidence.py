@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from operator import attrgetter
 
-from hookdeck_mcp import Json, Report, given
+from hookdeck_mcp import Api, Json, Report, given
 from hookdeck_mcp_outpost.investigation.findings import OldestEvent
 from hookdeck_mcp_outpost.log.records import Delivery
 
 
-def response_of(attempt: Json) -> Json:
+def response_of(api: Api, attempt: Json) -> Json:
     return given(
         event_id=attempt["event_id"],
         attempt_id=attempt["id"],
-        response_data=Report.sample(attempt.get("response_data")),
+        response_data=Report.sample(api.masked(attempt).get("response_data")),
     )
 
 

@@ -125,7 +125,7 @@ async def _read_response(reader: Reader, details: Details) -> datetime | None:
     rows = page["models"]
     fitting = (row for row in rows if str(row.get("code") or "") == incident.code)
     if attempt := next(fitting, None):
-        details.response = evidence.response_of(reader.api.masked(attempt))
+        details.response = evidence.response_of(reader.api, attempt)
     return datetime.fromisoformat(rows[0]["time"]) if rows else None
 
 

@@ -92,7 +92,7 @@ def _delivery(
     retry = api.suggest("events.retry", id=sent_as, destination_id=destination["id"])
     return row | given(
         status="failed",
-        response=evidence.response_of(attempts[0]),
+        response=evidence.response_of(api, attempts[0]),
         next=retry or api.suggest("attempts.get", id=attempts[0]["id"]),
     )
 
