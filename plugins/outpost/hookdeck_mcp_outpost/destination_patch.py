@@ -36,6 +36,13 @@ def _event_filter(filter: Json) -> Json:
     return filter
 
 
+EventFilter = Annotated[
+    Json,
+    AfterValidator(_event_filter),
+    Arg("The whole filter: outpost_help topic=filters.", example={"data": {"currency": "EUR"}}),
+]
+
+
 class Fields(TypedDict, total=False):
     topics: Annotated[Topics, 'The whole list. A new one gets ["*"], which is all.']
     config: Annotated[
@@ -46,12 +53,7 @@ class Fields(TypedDict, total=False):
         ),
     ]
     credentials: Annotated[Strings, Arg(example={"secret": "whsec_0123456789abcdef"})]
-    filter: Annotated[
-        Json,
-        RefusalError,
-        AfterValidator(_event_filter),
-        Arg("The whole filter: outpost_help topic=filters.", example={"data": {"currency": "EUR"}}),
-    ]
+    filter: EventFilter
     metadata: Strings
     delivery_metadata: Annotated[Strings, "Added to each delivery's metadata."]
 

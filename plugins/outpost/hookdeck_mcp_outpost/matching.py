@@ -17,11 +17,14 @@ def subscribes(destination: Json, event: Json) -> bool:
 
 
 def passes_filter(destination: Json, event: Json) -> bool:
-    seen_by_filter = {
+    return matches_filter(destination.get("filter") or {}, seen_by_filter(event))
+
+
+def seen_by_filter(event: Json) -> Json:
+    return {
         "id": event["id"],
         "topic": event.get("topic") or "",
         "time": re.sub(r"\.\d+", "", event["time"]),
         "metadata": event.get("metadata") or {},
         "data": event.get("data") or {},
     }
-    return matches_filter(destination.get("filter") or {}, seen_by_filter)

@@ -1,3 +1,4 @@
+# ruff: noqa: PT028 (the action `test` is no pytest test)
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Unpack
@@ -11,6 +12,7 @@ from hookdeck_mcp import (
     Json,
     Limit,
     RefusalError,
+    SampleSize,
     Target,
     Time,
     Tool,
@@ -19,6 +21,7 @@ from hookdeck_mcp import (
     paginate,
     timestamp,
 )
+from hookdeck_mcp.editing import check_clear
 from hookdeck_mcp_outpost.arguments import (
     SEVERAL,
     DestinationId,
@@ -28,14 +31,19 @@ from hookdeck_mcp_outpost.arguments import (
     destination_path,
 )
 from hookdeck_mcp_outpost.destination_changes import OLD_CREDENTIALS_STAY, Destinations
-from hookdeck_mcp_outpost.destination_patch import Fields
+from hookdeck_mcp_outpost.destination_patch import EventFilter, Fields
+from hookdeck_mcp_outpost.trial import USUAL_SAMPLE, TimeRange, try_settings, with_trial
 
 OwnId = Annotated[DestinationId, Arg(aliases=("destination_id",))]
 _SIGNING = ("secret", "previous_secret", "previous_secret_invalid_at")
 # "now" is a little in the past by the time that it is checked.
 _STILL_NOW = timedelta(seconds=50)
 
-destinations = Tool("destinations", "Where one tenant's events go: a webhook, a queue or a bucket.")
+destinations = Tool(
+    "destinations",
+    "Where one tenant's events go: a webhook, a queue or a bucket.",
+    untrusted=["fields_never_seen.nearest", "examples.*.event"],
+)
 
 
 @destinations.action(write=False)
@@ -56,6 +64,27 @@ async def list_(
 async def get(api: Api, tenant_id: TenantId, id: OwnId) -> Any:
     """Get one."""
     return await api.get(destination_path(tenant_id, id))
+
+
+@destinations.action(write=False, example={"filter": {"data": {"total": {"$gte": 100}}}})
+async def test(
+    api: Api,
+    tenant_id: TenantId,
+    id: OwnId,
+    topics: Topics | None = None,
+    filter: EventFilter | None = None,
+    clear: Annotated[list[str], Arg(example=["filter"])] | None = None,
+    limit: SampleSize = USUAL_SAMPLE,
+    **time_range: Unpack[TimeRange],
+) -> Json:
+    """Try topics or a filter on the tenant's latest events before saving them. Without either,
+    explain the present ones.
+    """
+    check_clear(clear or (), "filter")
+    stored = await api.get(destination_path(tenant_id, id))
+    cleared: Json = {"filter": {}} if clear else {}
+    changes = cleared | given(topics=topics, filter=filter)
+    return await try_settings(api, tenant_id, stored, changes, limit, time_range)
 
 
 @destinations.action(
@@ -80,7 +109,7 @@ async def create(
             raise RefusalError("The tenant already has a destination with this id.")
         return {"other_destinations": len(rows)}
 
-    return replace(change, dependents=others)
+    return await with_trial(api, tenant_id, replace(change, dependents=others))
 
 
 @destinations.action(write=True, example={"topics": ["order.shipped"]})
@@ -101,7 +130,8 @@ async def update(
     Keys of config, credentials and metadata that are not named stay, and so do other custom
     headers. To remove one header, clear config.custom_headers.NAME.
     """
-    return await Destinations.of_tenant(api, tenant_id).update(id, type, fields, clear or [])
+    change = await Destinations.of_tenant(api, tenant_id).update(id, type, fields, clear or [])
+    return await with_trial(api, tenant_id, change)
 
 
 @destinations.action(write=True, destructive=True)
