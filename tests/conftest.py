@@ -38,6 +38,7 @@ def home(request, tmp_path, monkeypatch):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOOKDECK_API_BASE", NOWHERE)
         monkeypatch.setenv("HOOKDECK_OUTPOST_API_BASE", NOWHERE)
+        monkeypatch.setenv("HOOKDECK_PUBLISH_API_BASE", NOWHERE)
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -45,9 +46,12 @@ def home(request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def world():
+async def world(monkeypatch):
     async with AsyncExitStack() as stack:
-        yield World([gateway, outpost], stack)
+        world = World([gateway, outpost], stack)
+        for name, value in world.sandbox.imitations["gateway"].settings(NOWHERE).items():
+            monkeypatch.setenv(f"HOOKDECK_{name.upper()}", value)
+        yield world
 
 
 @pytest.fixture

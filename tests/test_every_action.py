@@ -32,7 +32,7 @@ APPLIED_HERE = {
         "list.include_setup_docs",
         "get.include_setup_docs",
     },
-    "outpost_destinations": {"list.limit"},
+    "outpost_destinations": {"list.limit", "test.clear", "test.filter", "test.topics"},
     "outpost_investigate": {"overview.offset", "tenant.offset"},
     "outpost_topics": {"list.limit"},
 }

@@ -15,7 +15,7 @@ from tests.support import corrections
 from tests.support.references import reference
 
 UNDOCUMENTED = {
-    "": ("/projects", "/cli-auth", "/cli-auth/poll", "/cli-auth/validate"),
+    "": ("/projects", "/cli-auth", "/cli-auth/poll", "/cli-auth/validate", "/publish.*"),
     "/outpost": ("/status", "/config/custom_domain", "/operator-events/.*"),
 }
 _HOST = "http://api.test"

@@ -37,4 +37,5 @@ class Loopback(Served):
         self.variables = {
             "HOOKDECK_API_BASE": self.url,
             "HOOKDECK_OUTPOST_API_BASE": f"{self.url}/outpost",
+            "HOOKDECK_PUBLISH_API_BASE": self.url,
         }

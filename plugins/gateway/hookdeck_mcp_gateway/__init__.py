@@ -2,6 +2,7 @@
 
 from hookdeck_mcp import HookdeckHost, Plugin
 from hookdeck_mcp_gateway import fields, links, prompts
+from hookdeck_mcp_gateway.settings import GatewaySettings
 from hookdeck_mcp_gateway.source_headers import secret_headers
 from hookdeck_mcp_gateway.tools.attempts import attempts
 from hookdeck_mcp_gateway.tools.bulk import bulk
@@ -17,10 +18,11 @@ from hookdeck_mcp_gateway.tools.sources import sources
 from hookdeck_mcp_gateway.tools.transformations import transformations
 from hookdeck_mcp_gateway.topics import TOPICS
 
-__all__ = ["plugin"]
+__all__ = ["GatewaySettings", "plugin"]
 
 plugin = Plugin(
     "gateway",
+    settings=GatewaySettings,
     host=HookdeckHost(),
     project_type="gateway",
     instructions=(

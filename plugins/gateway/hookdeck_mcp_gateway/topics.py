@@ -1,6 +1,16 @@
 """Help on the shapes that a schema has no room for."""
 
 TOPICS = {
+    "changes": """\
+To change a connection's rules safely:
+1. gateway_sources profile id=SOURCE shows what it sends. Add group_by="body.type" for counts.
+2. gateway_connections test id=CONNECTION rules=[...] tries them on real requests. Check \
+newly_dropped and fields_never_seen.
+3. gateway_connections update, with the same arguments, saves them. Keep the result's undo.
+4. gateway_requests send source_id=SOURCE body={...} makes real deliveries, and traces them.
+5. If it went wrong, send the undo as it came.
+For code, use gateway_transformations run with request_id. gateway_investigate review finds \
+risks in the whole project.""",
     "rules": """\
 A connection's rules, by type (at most 100). Filter, transform and deduplicate run in list order.
 {"type":"retry","strategy":"linear"|"exponential","interval":MS,"count":5 (at most 50 are made),\

@@ -9,7 +9,7 @@ from typing import Any
 
 from hookdeck_mcp import Json
 from hookdeck_mcp.sandbox import Imitation, Received, Routes, Sandbox
-from hookdeck_mcp_gateway.sandbox import bulk, incident, metrics, resources, traffic
+from hookdeck_mcp_gateway.sandbox import bulk, incident, metrics, publishing, resources, traffic
 from hookdeck_mcp_gateway.sandbox.store import Store, refusal
 
 _ROUTES = Routes(bulk.routes, metrics.routes, traffic.routes, resources.routes)
@@ -28,6 +28,10 @@ class GatewayImitation(Imitation):
     def projects(self) -> Iterable[Json]:
         return _PROJECTS
 
+    def settings(self, url: str) -> Json:
+        key = self.sandbox.platform.project_key("tm_prod")
+        return {"publish_api_base": url, "publish_api_key": key}
+
     def store(self, project_id: str = "tm_prod") -> Store:
         """A project's records. Production has the incident, and the others start empty."""
         if project_id not in self._stores:
@@ -40,4 +44,6 @@ class GatewayImitation(Imitation):
         project_id = self.sandbox.platform.project_of(request)
         if self.sandbox.platform.projects[project_id]["type"] == "outpost":
             raise refusal(404, "NOT_FOUND", "Team Not Found")
+        if request.version == "/v1" and request.path.startswith("/publish"):
+            return publishing.publish(self.store(project_id), request)
         return _ROUTES.answer(self.store(project_id), request)

@@ -6,6 +6,7 @@ from hookdeck_mcp_gateway.arguments import ConnectionIds, Direction, Ordered, Pa
 from hookdeck_mcp_gateway.filters import DeliveryFilters, Include, RequestFilters, wire
 from hookdeck_mcp_gateway.listing import PICKED_FROM_PAYLOADS, list_traffic
 from hookdeck_mcp_gateway.names import Source
+from hookdeck_mcp_gateway.trial import sending
 
 requests = Tool(
     "requests",
@@ -94,3 +95,19 @@ async def replay(
     source unless others are named.
     """
     return redelivery.replay(api, "request", id, source_id, connection_ids)
+
+
+@requests.action(write=True)
+async def send(
+    api: Api,
+    source_id: Source,
+    body: sending.Body,
+    headers: sending.Headers | None = None,
+    path: sending.Path | None = None,
+    parsed_query: sending.Query | None = None,
+) -> Change:
+    """Publish a test request to check a change, and return its trace. It makes real deliveries
+    on every connection of the source, and skips verification. Needs a project API key.
+    """
+    headers, parsed_query = headers or {}, parsed_query or {}
+    return await sending.publish(api, source_id, body, headers, path or "", parsed_query)

@@ -1,0 +1,26 @@
+"""The Publish API, which Hookdeck serves on a host of its own."""
+
+from urllib.parse import urlencode
+
+from hookdeck_mcp import Json
+from hookdeck_mcp.sandbox import Received
+from hookdeck_mcp_gateway.sandbox import ingestion
+from hookdeck_mcp_gateway.sandbox.store import Store, refusal
+
+_REMOVED_HEADERS = ("authorization", "x-hookdeck-source-id")
+
+
+def publish(store: Store, request: Received) -> Json:
+    source_id = request.headers.get("x-hookdeck-source-id")
+    if not source_id:
+        raise refusal(400, "MISSING_PARAMETER", "A source header is required")
+    record = ingestion.receive(
+        store,
+        source_id,
+        request.body,
+        headers={name: v for name, v in request.headers.items() if name not in _REMOVED_HEADERS},
+        path=request.path.removeprefix("/publish"),
+        query=urlencode(request.pairs),
+    )
+    record["verified"] = True
+    return {"status": "SUCCESS", "message": "Request handled", "request_id": record["id"]}
