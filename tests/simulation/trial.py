@@ -96,7 +96,8 @@ class Trial:
                 for name in fault.counts.keys() & (row.keys() | {"retrying", "failed_earlier"}):
                     self._expect("wrong count", row.get(name, 0), fault.counts[name], name)
         for row in unexplained:
-            self.outcome.errors.append(("false alarm", f"{row['kind']} of {_ids(row)}"))
+            error = "false alarm with a caution" if "caution" in row else "false alarm"
+            self.outcome.errors.append((error, f"{row['kind']} of {_ids(row)}"))
 
     async def _follow(self, findings):
         """Send each `next` as it is. Then mend every fault, and send each recovery."""

@@ -65,8 +65,10 @@ class _Ignoring(Problem):
             return False
         if tail is None or not tail.total:
             return None
+        # A few requests at the window's end may have been let through by a sibling, or by chance.
+        is_still_silent = last_event_at and sample and last_event_at < sample.created_at
         if tail.kept and not tail.is_far_below(usual if usual.total else window.without(tail)):
-            return False
+            return None if is_still_silent else False
         return None if self.survey.is_review else True
 
     def subjects(self) -> Subjects:

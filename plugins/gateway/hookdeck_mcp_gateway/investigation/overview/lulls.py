@@ -70,7 +70,8 @@ async def _judge_by_history(survey: Survey, part: str, lulls: list[Lull]) -> Non
             lull.expected = rhythm.from_earlier_hours()
         if lull.expected is None:
             continue
-        needed = max(lull.needed, lull.count * _FAR_FEWER)
+        needed: float = max(lull.needed, lull.count * _FAR_FEWER)
+        needed -= min(lull.expected.lacking_before, needed / 2)
         lull.is_unusual = lull.expected.in_whole_buckets >= needed
         if not lull.is_unusual and lull.expected.total >= needed:
             in_doubt[lull.span.start, lull.expected.comparable_ago].append(lull)
@@ -86,7 +87,7 @@ async def _judge_by_same_minutes(
     rows = await _count(survey, part, lulls, Window(span.start - ago, span.end - ago))
     for lull in lulls:
         then = sum(_measure(lull, row) for row in rows[lull.id])
-        pro_rata = lull.expected.in_partial_buckets if lull.expected else 0
+        pro_rata = lull.expected.in_span if lull.expected else 0
         lull.is_unusual = then > lull.count * _FAR_FEWER and then >= pro_rata / 2
 
 

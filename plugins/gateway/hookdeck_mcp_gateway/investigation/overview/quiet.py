@@ -22,7 +22,6 @@ _FEWEST_IN_A_WEEK = 40
 _FEWEST_IN_THE_WINDOW = 12
 # A sender that usually sends this many sends none, by chance, once in 3,000 times.
 _EXPECTED = 8
-_WEEKEND = "No earlier weekend is on record, so this may be the sender's weekend."
 
 
 def quiet_lulls(survey: Survey) -> list[Lull]:
@@ -75,7 +74,7 @@ class QuietSource(Problem):
             received=arrivals.received if arrivals else 0,
             expected_at_least=self.affected,
             ongoing=self.ongoing,
-            caution=_WEEKEND if expected and expected.may_be_weekend else None,
+            caution=expected.doubt if expected else None,
             last_request_at=Report.time(last),
             hint=update_hint([("source", source)] if source else [], last, last and last + SHORTLY),
             next=survey.api.suggest("sources.get", id=id),

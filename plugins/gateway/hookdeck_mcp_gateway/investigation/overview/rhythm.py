@@ -21,6 +21,8 @@ _ERRATIC_COUNT = 3
 _DAYS_FOR_THE_ERRATIC = 6
 _BUSY = 5
 _SHORTEST_HISTORY = timedelta(hours=3)
+_MAY_BE_WEEKEND = "No earlier weekend is on record, so this may be the sender's weekend."
+_MAY_BE_NIGHT = "No earlier day is on record, so the sender may rest at this hour."
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,14 @@ class Expectation:
     in_whole_buckets: float
     in_partial_buckets: float
     """Pro rata, which is wrong for a sender that sends in bursts."""
+    in_span: float
+    """Pro rata, in the span that was asked about. The lull may have begun before that."""
     comparable_ago: timedelta
     """How far back the same time was last worth comparing with."""
-    may_be_weekend: bool = False
-    """The history holds no weekend, and for some time zone this is one."""
+    lacking_before: float = 0
+    """What the last bucket with anything in it lacks, because the lull began in it."""
+    doubt: str | None = None
+    """What the history is too short to rule out."""
 
     @property
     def total(self) -> float:
@@ -60,7 +66,8 @@ class Rhythm:
         comparable = _of_the_same_kind(last, days[last]) or days[last]
         whole_lull_fits = [day for day in comparable if self.lull.end - (last - day) <= self._start]
         total = self._sum(expected, last - (whole_lull_fits or comparable)[0])
-        return replace(total, may_be_weekend=may_be_weekend)
+        doubt = _MAY_BE_WEEKEND if may_be_weekend else None
+        return replace(total, lacking_before=self._lacking_before(), doubt=doubt)
 
     def from_earlier_hours(self) -> Expectation | None:
         """For a history of less than a day, if it was steady and far longer than the lull."""
@@ -72,7 +79,7 @@ class Rhythm:
             return None
         least = min(self.counts.get(bucket, 0) for bucket in seen)
         ago = (lull_length // self.step + 2) * self.step
-        return self._sum(dict.fromkeys(self._buckets(), least), ago)
+        return replace(self._sum(dict.fromkeys(self._buckets(), least), ago), doubt=_MAY_BE_NIGHT)
 
     @cached_property
     def _start(self) -> datetime:
@@ -105,6 +112,12 @@ class Rhythm:
         days = range(1, (bucket - min(self.counts)) // _DAY + 1)
         earlier = (bucket - number * _DAY for number in days)
         return [day for day in earlier if day in self._seen][:_DAYS_COMPARED]
+
+    def _lacking_before(self) -> int:
+        last = max(self.counts)
+        if not self.is_total or last + self.step > self.lull.end:
+            return 0
+        return max(self._least(last, self._earlier_days(last)) - self.counts[last], 0)
 
     def _least(self, bucket: datetime, days: list[datetime]) -> int:
         counts = [self.counts.get(day, 0) for day in days]
@@ -153,14 +166,16 @@ class Rhythm:
         return lasted_five_days and _is_weekend_somewhere(first)
 
     def _sum(self, expected: Mapping[datetime, int], ago: timedelta) -> Expectation:
-        whole = partial = 0.0
+        whole = partial = in_span = 0.0
         for bucket, count in expected.items():
-            covered = min(bucket + self.step, self.lull.end) - max(bucket, self._start)
+            end = min(bucket + self.step, self.lull.end)
+            covered = end - max(bucket, self._start)
+            in_span += count * max((end - max(bucket, self.lull.start)) / self.step, 0)
             if covered == self.step:
                 whole += count
             else:
                 partial += count * (covered / self.step)
-        return Expectation(whole, partial, ago)
+        return Expectation(whole, partial, in_span, ago)
 
 
 def _is_weekend(moment: datetime) -> bool:
