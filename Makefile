@@ -1,9 +1,10 @@
 PYTHON ?= python3
+RUNS ?= 5000
 BIN := .venv/bin
 READY := .venv/ready
 NODE_READY := tests/interop/node_modules/ready
 
-.PHONY: bundle demo test check interop test-install test-live bench generated pins
+.PHONY: bundle demo test check interop test-install test-live bench simulate generated pins
 
 demo: $(READY)
 	@$(BIN)/python scripts/demo.py
@@ -31,6 +32,9 @@ bench: $(READY) $(NODE_READY)
 
 bundle: $(READY)
 	@$(BIN)/python scripts/bundle.py
+
+simulate: $(READY)
+	$(BIN)/python -m tests.simulation $(RUNS) 10000
 
 generated: $(READY)
 	$(BIN)/python scripts/tool_reference.py > docs/tools.md

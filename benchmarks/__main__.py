@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import fair_share, http, scaling, stdio
+from benchmarks import fair_share, http, scaling, stdio, verdict
 
 PARTS = {
     "stdio": stdio.measure,
@@ -13,6 +13,7 @@ PARTS = {
     "http-memory": http.memory,
     "fair-share": fair_share.measure,
     "scaling": scaling.measure,
+    "verdict": verdict.measure,
 }
 
 

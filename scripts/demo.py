@@ -33,15 +33,17 @@ async def call(agent: Agent, tool: str, arguments: Json) -> Any:
 
 
 def describe(row: Json) -> str:
-    """A finding or a step of a trace, on a line or two."""
+    """A finding or a step of a trace, on a few lines."""
     subjects = (row.get(key) for key in ("source", "connection", "destination"))
     name = next((s.get("name") or s["id"] for s in subjects if s), row.get("id", ""))
-    keys = ("status", "cause", "reason", "failed", "failed_attempts", "count", "held", "depth")
-    facts = [f"{key} {row[key]}" for key in (*keys, "direction", "trend") if key in row]
+    states = ("status", "cause", "reason")
+    counts = ("failed", "failed_attempts", "discarded", "count", "held", "depth")
+    facts = [f"{key} {row[key]}" for key in (*states, *counts, "direction", "trend") if key in row]
     line = f"{row['kind']:<22} {name:<21} {', '.join(facts)}".rstrip()
     response = row.get("response", {})
     detail = response.get("body") or response.get("response_data") or row.get("rules")
-    return f"{line}\n{'':<22} {json.dumps(detail)}" if detail else line
+    details = [f"{'':<22} {json.dumps(value)}" for value in (detail, row.get("data")) if value]
+    return "\n".join([line, *details])
 
 
 async def investigate(agent: Agent, product: str, rows: str, **arguments: Any) -> list[Json]:
@@ -51,21 +53,40 @@ async def investigate(agent: Agent, product: str, rows: str, **arguments: Any) -
     return found
 
 
+async def run_job(agent: Agent, plan_call: Json) -> None:
+    """Plan, start and wait, each with the call that the one before suggests."""
+    plan = await call(agent, **plan_call)
+    say(f"{plan['estimated_count']} would be retried.")
+    started = await call(agent, **plan["next"])
+    job = await call(agent, **started["next"])
+    say(", ".join(f"{name} {count}" for name, count in job["outcome"].items()))
+
+
 async def gateway(agent: Agent) -> None:
     step("Event Gateway: what is failing?")
-    worst, *_ = await investigate(agent, "gateway", "findings", action="overview")
+    findings = await investigate(agent, "gateway", "findings", action="overview")
+    by_kind = {finding["kind"]: finding for finding in findings}
+    outage, silent = by_kind["delivery_failures"], by_kind["discarded_requests"]
     step("What happened to order ORD-1000?")
     await investigate(agent, "gateway", "timeline", action="trace", search_term="ORD-1000")
     step("Is the backlog growing?")
     await investigate(agent, "gateway", "destinations", action="backlog")
 
     step("The order service is back. Redeliver what failed, with the calls that it suggests.")
-    plan = await call(agent, **worst["next"])
-    say(f"{plan['estimated_count']} events would be retried.")
-    job = await call(agent, **(await call(agent, **plan["next"]))["next"])
-    say(f"{job['completed_count']} retried, {job['failed_count']} failed.")
-    left = await call(agent, "gateway_events", {"action": "list", "status": "FAILED"})
-    say(f"{len(left['models'])} failed events are left.")
+    await run_job(agent, outage["next"])
+
+    step("The tickets raised no error, and none arrived. What does their filter see?")
+    await investigate(agent, "gateway", "timeline", **silent["next"]["arguments"])
+    step("A typo. Mend the filter, and deliver what it dropped.")
+    rule = {"type": "filter", "body": {"type": "ticket.created"}}
+    mend = {"action": "update", "id": silent["connection"]["id"], "rules": [rule]}
+    await call(agent, "gateway_connections", mend)
+    await run_job(agent, silent["then"])
+
+    step("Is everything accounted for?")
+    after = await call(agent, "gateway_investigate", {"action": "overview"})
+    say(f"{after['events'].get('FAILED', 0)} failed events are left.")
+    say(f"{after['requests']['discarded']} discarded requests are left.")
 
 
 async def outpost(agent: Agent) -> None:
@@ -74,9 +95,11 @@ async def outpost(agent: Agent) -> None:
     worst, *_ = await investigate(agent, "outpost", "findings", action="overview")
 
     step("Acme's endpoint is back. Retry what it missed.")
-    done = await call(agent, **worst["next"])
-    say(f"{len(done['retried'])} retried, {done['not_reached']} left.")
-    await investigate(agent, "outpost", "destinations", action="trace", id=done["retried"][0])
+    plan = await call(agent, **worst["next"])
+    done = await call(agent, **plan["next"])
+    say(f"{done['sent']} retried, {done['remaining']} left.")
+    event_id = plan["destinations"][0]["oldest"]["event_id"]
+    await investigate(agent, "outpost", "destinations", action="trace", id=event_id)
 
 
 async def main(command: list[str]) -> None:

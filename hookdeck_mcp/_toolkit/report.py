@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import anyio
@@ -21,7 +22,7 @@ from hookdeck_mcp._toolkit.window import Window
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 12
-_MISSING_BYTES = 400
+_MISSING_SHOWN = 6
 _ANSWER_BYTES = 4000
 _MAX_ROWS = 50
 _USUAL_ROW_LIMIT = 1000
@@ -214,7 +215,10 @@ class Report:
         if not self.missing:
             return answer
         self._api.note("Some data could not be fetched, so this is partial: see data.missing.")
-        return answer | {"missing": clip_to_fit(self.missing, _MISSING_BYTES)}
+        shown = dict(islice(self.missing.items(), _MISSING_SHOWN))
+        if others := len(self.missing) - len(shown):
+            shown["…"] = f"and {others} more"
+        return answer | {"missing": shown}
 
     def _fits(self, answer: Json) -> bool:
         if _json.size(answer) > _ANSWER_BYTES:

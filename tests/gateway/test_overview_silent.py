@@ -216,3 +216,31 @@ async def test_a_new_source_that_has_never_made_an_event_is_a_finding(stage):
     (finding,) = (await stage.investigate())["findings"]
 
     assert (finding["discarded"], finding["rules"]) == (40, [TYPO])
+
+
+async def test_a_source_that_has_always_discarded_everything_gets_a_note(world, stage):
+    stage.connect("crm", TYPO)
+    with_history(world, stage).add("src_app", every(60, until_hours_ago=0), [], ignored=1)
+
+    result = await stage.agent.result("gateway_investigate", "overview")
+
+    assert result["data"]["status"] == "healthy"
+    assert "discard every request" in result["meta"]["notes"][0]
+
+
+async def test_event_metrics_that_lag_behind_the_requests_are_no_silence(world, stage):
+    ids = [stage.connect(name)["id"] for name in ("crm", "mail")]
+    with_history(world, stage).add("src_app", every(60), ids)
+    send_orders(stage, 60)
+    for event in stage.store.all("events")[-8:]:
+        del stage.store.tables["events"][event["id"]]
+
+    assert (await stage.investigate())["status"] == "healthy"
+
+
+async def test_a_young_project_s_tail_is_judged_against_the_rest_of_the_window(world, stage):
+    break_filter(world, stage, "mail", minutes=60)
+
+    (finding,) = (await stage.investigate(since="167.99h"))["findings"]
+
+    assert (finding["kind"], finding["missed"]) == ("silent_connection", 60)

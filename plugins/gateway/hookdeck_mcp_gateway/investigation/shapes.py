@@ -3,10 +3,10 @@
 A reply that does not fit is reported as missing, and never read as "nothing was found".
 """
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from hookdeck_mcp import Json
 from hookdeck_mcp_gateway.investigation import evidence
@@ -17,6 +17,7 @@ AFTER_A_FAILURE = ["FAILED", "SCHEDULED"]
 
 Count = Annotated[int, BeforeValidator(lambda value: value or 0)]
 Number = Annotated[float, BeforeValidator(lambda value: value or 0)]
+Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
 Status = Literal["SCHEDULED", "QUEUED", "HOLD", "SUCCESSFUL", "FAILED", "CANCELLED"]
 
 
@@ -55,9 +56,9 @@ class Named(Shape):
     id: str
     name: str | None = None
     full_name: str | None = None
-    created_at: AwareDatetime | None = None
-    updated_at: AwareDatetime | None = None
-    disabled_at: AwareDatetime | None = None
+    created_at: Moment | None = None
+    updated_at: Moment | None = None
+    disabled_at: Moment | None = None
 
 
 class GroupLimit(Shape):
@@ -84,7 +85,7 @@ class Connection(Named):
     source: Named
     destination: Destination
     rules: list[Json] | None = None
-    paused_at: AwareDatetime | None = None
+    paused_at: Moment | None = None
 
     @property
     def transformation_ids(self) -> list[str]:
@@ -134,9 +135,9 @@ class Delivery(Outcome):
 
 class Event(Delivery):
     id: str
-    created_at: AwareDatetime
-    last_attempt_at: AwareDatetime | None = None
-    next_attempt_at: AwareDatetime | None = None
+    created_at: Moment
+    last_attempt_at: Moment | None = None
+    next_attempt_at: Moment | None = None
 
     @property
     def attempted_at(self) -> datetime:
@@ -151,20 +152,20 @@ class Attempt(Outcome):
     id: str
     event_id: str | None = None
     status: str
-    created_at: AwareDatetime | None = None
+    created_at: Moment | None = None
     body: Any = None
 
 
 class Request(Shape):
     id: str
     source_id: str | None = None
-    created_at: AwareDatetime
+    created_at: Moment
     cli_events_count: Count = 0
     ignored_count: Count = 0
 
 
 class Execution(Shape):
-    created_at: AwareDatetime
+    created_at: Moment
 
 
 class IgnoredEvent(Shape):
@@ -178,9 +179,9 @@ class Issue(Shape):
     status: str | None = None
     aggregation_keys: Json | None = None
     reference: Json | None = None
-    first_seen_at: AwareDatetime | None = None
-    last_seen_at: AwareDatetime | None = None
-    dismissed_at: AwareDatetime | None = None
+    first_seen_at: Moment | None = None
+    last_seen_at: Moment | None = None
+    dismissed_at: Moment | None = None
 
     @property
     def subjects(self) -> list[str]:
@@ -193,7 +194,7 @@ class Issue(Shape):
 class Counted(Shape):
     """A row of metrics. It has only the dimensions and measures that were asked for."""
 
-    time_bucket: datetime | None = None
+    time_bucket: Moment | None = None
     source_id: str | None = None
     webhook_id: str | None = None
     destination_id: str | None = None
@@ -213,7 +214,7 @@ class Counted(Shape):
 
 
 class EventCount(Delivery):
-    time_bucket: datetime | None = None
+    time_bucket: Moment | None = None
     count: int = Field(gt=0)
     scheduled_retry_count: Count = 0
 

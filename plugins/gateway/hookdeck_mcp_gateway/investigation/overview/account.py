@@ -29,6 +29,8 @@ async def take_account(survey: Survey) -> Account:
     found = await survey.reader.fetch(**_narrower_parts(survey))
     if (undelivered := found.get("undelivered_events")) is not None:
         survey.events = _merged(survey.events, undelivered)
+        is_whole = survey.reader.is_whole("undelivered_events", "earlier_events")
+        survey.has_every_undelivered_event = is_whole
     without_events: list[RequestCount] = found.get("requests_without_events") or []
     survey.current.add_requests(row for row in without_events if row.status == "REJECTED")
     await _recount_suspects(survey, without_events)
@@ -143,8 +145,7 @@ def _event_totals(survey: Survey, found: Json) -> dict[str, int] | None:
 
 def _check_balance(survey: Survey, account: Account) -> None:
     """Each request that was neither rejected nor discarded has made at least one event."""
-    sees_every_connection = survey.scope.keys() <= {"source_id"}
-    if not sees_every_connection or not survey.reader.is_whole("events", "requests"):
+    if not survey.sees_whole_sources or not survey.reader.is_whole("events", "requests"):
         return
     events_by_source: Counter[str | None] = Counter()
     for row in survey.events:

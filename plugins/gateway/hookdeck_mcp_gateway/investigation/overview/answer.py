@@ -101,6 +101,8 @@ def _head(survey: Survey, account: Account, problems: Sequence[Problem]) -> Over
     failed_earlier = failure_groups.failed_earlier(survey)
     if account.requests and not account.requests["received"] and not account.events:
         api.note("No request came in this window.")
+    if count := silent.count_always_discarding(survey):
+        api.note(f"Sources that discard every request, as they did all last week: {count}.")
     if failed_earlier:
         api.note(
             "failed_earlier counts failed events from the 30 days before the window. An earlier "

@@ -15,7 +15,7 @@ from hookdeck_mcp_gateway.investigation.overview.problem import (
     last_update,
     update_hint,
 )
-from hookdeck_mcp_gateway.investigation.overview.shares import Share
+from hookdeck_mcp_gateway.investigation.overview.shares import Comparison
 from hookdeck_mcp_gateway.investigation.reader import Lookup
 from hookdeck_mcp_gateway.investigation.shapes import Event, IgnoredEvent, Page, Request
 
@@ -31,17 +31,6 @@ _RULE_BYTES = 300
 _CONNECTIONS_RETRIED = 10
 
 
-@dataclass(frozen=True)
-class Comparison:
-    window: Share
-    tail: Share | None
-    usual: Share
-
-    @property
-    def shortfall(self) -> float:
-        return self.usual.rate * self.window.total - self.window.kept
-
-
 @dataclass
 class _Ignoring(Problem):
     source_id: str
@@ -54,12 +43,11 @@ class _Ignoring(Problem):
 
     @property
     def affected(self) -> int:
-        excess = self.comparison.shortfall if self.comparison.usual.total else self._count
-        return max(round(excess), 1)
+        return round(self.comparison.shortfall) or self._count
 
     @property
     def ongoing(self) -> bool | None:
-        window, tail, usual = self.comparison.window, self.comparison.tail, self.comparison.usual
+        tail = self.comparison.tail
         sample, last_event_at = self._sample, self._last_event_at
         if sample and last_event_at and last_event_at > sample.created_at and self._was_edited():
             return False
@@ -67,7 +55,7 @@ class _Ignoring(Problem):
             return None
         # A few requests at the window's end may have been let through by a sibling, or by chance.
         is_still_silent = last_event_at and sample and last_event_at < sample.created_at
-        if tail.kept and not tail.is_far_below(usual if usual.total else window.without(tail)):
+        if tail.kept and not tail.is_far_below(self.comparison.before_tail):
             return None if is_still_silent else False
         return None if self.survey.is_review else True
 

@@ -84,7 +84,8 @@ class Problem(ABC):
         for id in connection.transformation_ids:
             if id in records.transformations:
                 parts.append(("transformation", records.transformations[id]))
-        if connection.updated_at != connection.paused_at:
+        updated_at, paused_at = connection.updated_at, connection.paused_at
+        if not (updated_at and paused_at and abs(updated_at - paused_at) < _CLOCK_SLACK):
             parts.append(("connection", connection))
         return parts
 

@@ -65,3 +65,47 @@ class Share:
         """The log-likelihood of these counts at their own rate."""
         counts = [count for count in (self.kept, self.dropped) if count]
         return sum(count * math.log(count / self.total) for count in counts)
+
+
+@dataclass(frozen=True)
+class Fall:
+    share: Share
+    surprise: float
+    in_tail: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The shares of one source or connection. `usual` is that of the week before the window."""
+
+    window: Share
+    tail: Share | None
+    usual: Share
+
+    @property
+    def before_tail(self) -> Share:
+        """What the tail is judged against. In a young project most of the past is in the window."""
+        head = self.window.without(self.tail) if self.tail else self.window
+        return self.usual if self.usual.total >= head.total else self.usual + head
+
+    @property
+    def shortfall(self) -> float:
+        """How many more would have been kept at the usual rate."""
+        rate = max(self.usual.rate, self.before_tail.rate)
+        return max(rate * self.window.total - self.window.kept, 0)
+
+    @property
+    def usually_keeps_nearly_all(self) -> bool:
+        return self.usual.is_nearly_all or self.before_tail.is_nearly_all
+
+    def fall(self) -> Fall:
+        """In the window or in its tail, whichever is surer."""
+        in_window = Fall(self.window, self.window.surprise(self.usual), in_tail=False)
+        if self.tail is None:
+            return in_window
+        surprise = self.tail.surprise(self.before_tail)
+        # A tail with nothing at all says more than a window with less.
+        only_tail_is_empty = self.window.kept and not self.tail.kept and surprise >= SUSPICIOUS
+        if only_tail_is_empty or surprise > in_window.surprise:
+            return Fall(self.tail, max(surprise, in_window.surprise), in_tail=True)
+        return in_window

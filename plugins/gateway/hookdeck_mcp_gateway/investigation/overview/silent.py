@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from hookdeck_mcp import Window
 from hookdeck_mcp_gateway.investigation.overview import lulls
-from hookdeck_mcp_gateway.investigation.overview.ignoring import Comparison, Discards, Silence
-from hookdeck_mcp_gateway.investigation.overview.lulls import Lull
+from hookdeck_mcp_gateway.investigation.overview.ignoring import Discards, Silence
+from hookdeck_mcp_gateway.investigation.overview.lulls import Lull, Subject
 from hookdeck_mcp_gateway.investigation.overview.problem import Problem
 from hookdeck_mcp_gateway.investigation.overview.quiet import QuietSource, quiet_lulls
-from hookdeck_mcp_gateway.investigation.overview.shares import CERTAIN, SUSPICIOUS, Share
+from hookdeck_mcp_gateway.investigation.overview.shares import (
+    CERTAIN,
+    SUSPICIOUS,
+    Comparison,
+    Share,
+)
 from hookdeck_mcp_gateway.investigation.overview.survey import Survey
 from hookdeck_mcp_gateway.investigation.overview.traffic import Traffic
 from hookdeck_mcp_gateway.investigation.reader import together
@@ -30,7 +34,7 @@ class _Suspect:
     """Set where filters drop much as a rule, since their share may vary with the time of day."""
 
     @property
-    def is_guilty(self) -> bool:
+    def is_confirmed(self) -> bool:
         if self.lull is None or self.lull.is_unusual is None:
             return self.is_certain
         return self.lull.is_unusual
@@ -46,10 +50,10 @@ async def find(survey: Survey) -> list[Problem]:
         quiet_sources=survey.records.load_sources(lull.id for lull in quiet),
     )
     await together(states, lulls.judge(survey, [*quiet, *(s.lull for s in suspects if s.lull)]))
-    guilty = [suspect.problem for suspect in suspects if suspect.is_guilty]
-    named = {problem.connection_id for problem in guilty if isinstance(problem, Discards)}
+    confirmed = [suspect.problem for suspect in suspects if suspect.is_confirmed]
+    named = {problem.connection_id for problem in confirmed if isinstance(problem, Discards)}
     problems: list[Problem] = []
-    for problem in guilty:
+    for problem in confirmed:
         is_explained = problem.connection_id in named or _is_off(survey, problem.connection_id)
         if isinstance(problem, Discards) or not is_explained:
             problems.append(problem)
@@ -57,6 +61,18 @@ async def find(survey: Survey) -> list[Problem]:
         if lull.is_unusual and not _is_off(survey, lull.id):
             problems.append(QuietSource(survey, lull))
     return problems
+
+
+def count_always_discarding(survey: Survey) -> int:
+    """That is usual for them, and so no finding, but it may not be meant."""
+    comparisons = (_compare(survey, partial(_source_share, id)) for id in survey.current.sources)
+    return sum(
+        bool(each.window.total)
+        and each.usual.total >= _ALL_DISCARDED
+        and not (each.usual + each.window).kept
+        for each in comparisons
+        if each
+    )
 
 
 def _is_off(survey: Survey, id: str | None) -> bool:
@@ -82,53 +98,47 @@ def _suspects(survey: Survey) -> Iterator[_Suspect]:
             if (comparison := _compare(survey, partial(_connection_share, source_id, id)))
         }
         yield from _discards(survey, source_id, whole, each)
-        for id, comparison in each.items():
-            span, share, surprise = _strongest(survey, comparison)
-            siblings = whole.tail if span == survey.tail.span else whole.window
-            has_stopped = not share.kept or comparison.usual.is_nearly_all
-            if surprise >= SUSPICIOUS and has_stopped and siblings and siblings.kept > share.kept:
-                problem = Silence(survey, source_id, id, comparison)
-                yield _suspect(problem, Lull("events", id, span, share.kept, 0), surprise)
+        yield from _silences(survey, source_id, whole, each)
 
 
 def _discards(
     survey: Survey, source_id: str, whole: Comparison, each: dict[str, Comparison]
 ) -> Iterator[_Suspect]:
-    fallen = [id for id in each if _strongest(survey, each[id])[2] >= SUSPICIOUS]
+    fallen = [id for id in each if each[id].fall().surprise >= SUSPICIOUS]
     fallen.sort(key=lambda id: -each[id].shortfall)
     problem = Discards(survey, source_id, next(iter(fallen), None), whole, fallen)
-    span, share, surprise = _strongest(survey, whole)
     if not whole.usual.total and not whole.window.kept and whole.window.total >= _ALL_DISCARDED:
         yield _Suspect(problem, is_certain=True, lull=None)
     # In the scope of some of a source's connections, what only the others lost is no finding.
-    elif surprise >= SUSPICIOUS and (fallen or survey.scope.keys() <= {"source_id"}):
-        lull = Lull("requests_with_events", source_id, span, share.kept, 0)
-        yield _suspect(problem, lull, surprise)
+    elif whole.fall().surprise >= SUSPICIOUS and (fallen or survey.sees_whole_sources):
+        yield _suspect(problem, "requests_with_events", source_id)
 
 
-def _suspect(problem: Discards | Silence, lull: Lull, surprise: float) -> _Suspect:
-    if surprise >= CERTAIN:
-        lull.needed = _EXPECTED_IF_CERTAIN
-        may_vary_by_hour = not problem.comparison.usual.is_nearly_all
+def _silences(
+    survey: Survey, source_id: str, whole: Comparison, each: dict[str, Comparison]
+) -> Iterator[_Suspect]:
+    # The siblings' own events are the better witness, since they lag as this connection's do.
+    witnesses = list(each.values()) if survey.sees_whole_sources else [whole]
+    for id, comparison in each.items():
+        fall = comparison.fall()
+        has_stopped = not fall.share.kept or comparison.usually_keeps_nearly_all
+        if fall.surprise < SUSPICIOUS or not has_stopped:
+            continue
+        shares = (witness.tail if fall.in_tail else witness.window for witness in witnesses)
+        if any(share and share.kept > fall.share.kept for share in shares):
+            yield _suspect(Silence(survey, source_id, id, comparison), "events", id)
+
+
+def _suspect(problem: Discards | Silence, subject: Subject, id: str) -> _Suspect:
+    fall, survey = problem.comparison.fall(), problem.survey
+    span = survey.tail.span if fall.in_tail else survey.window
+    if fall.surprise >= CERTAIN:
+        lull = Lull(subject, id, span, fall.share.kept, _EXPECTED_IF_CERTAIN)
+        may_vary_by_hour = not problem.comparison.usually_keeps_nearly_all
         return _Suspect(problem, is_certain=True, lull=lull if may_vary_by_hour else None)
     # A lull that is total may reach back far enough to be beyond doubt.
-    lull.needed = _EXPECTED_IF_SUSPICIOUS
+    lull = Lull(subject, id, span, fall.share.kept, _EXPECTED_IF_SUSPICIOUS)
     return _Suspect(problem, is_certain=False, lull=None if lull.count else lull)
-
-
-def _strongest(survey: Survey, comparison: Comparison) -> tuple[Window, Share, float]:
-    """The window or its tail, whichever fell more surely, with its share and its surprise."""
-    window, tail, usual = comparison.window, comparison.tail, comparison.usual
-    found = survey.window, window, window.surprise(usual)
-    if tail is None:
-        return found
-    before_tail = usual if usual.total else window.without(tail)
-    tail_surprise = tail.surprise(before_tail)
-    # A tail with nothing at all says more than a window with less.
-    only_tail_is_empty = window.kept and not tail.kept and tail_surprise >= SUSPICIOUS
-    if only_tail_is_empty or tail_surprise > found[2]:
-        return survey.tail.span, tail, max(tail_surprise, found[2])
-    return found
 
 
 def _compare(survey: Survey, share_in: Callable[[Traffic], Share | None]) -> Comparison | None:

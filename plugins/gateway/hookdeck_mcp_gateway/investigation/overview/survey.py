@@ -66,6 +66,7 @@ class Survey:
         self.discard_page: Page[Request] | None = self._found["recent_discards"]
         self.issue_page: Page[Issue] | None = self._found["issues"]
         self.deliveries = Deliveries(self.reader, self.failed_events)
+        self.has_every_undelivered_event = self.reader.is_whole("events", "earlier_events")
         for part in ("paused_connections", "disabled_connections"):
             self._keep_connections(part, self._found.get(part))
         for prefix, traffic in self.periods.items():
@@ -78,6 +79,11 @@ class Survey:
     def periods(self) -> dict[str, Traffic]:
         """By what the names of their parts begin with."""
         return {"": self.current, "usual_": self.baseline, "latest_": self.tail}
+
+    @property
+    def sees_whole_sources(self) -> bool:
+        """Whether every connection of a source in scope is in scope too."""
+        return self.scope.keys() <= {"source_id"}
 
     def was_read(self, part: str) -> bool:
         """Whether the API answered, if only in part."""

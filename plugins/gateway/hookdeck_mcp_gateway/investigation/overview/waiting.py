@@ -24,7 +24,7 @@ def find(survey: Survey) -> Iterator[Problem]:
     troubled |= {row.destination_id for row in survey.queued if row.cause}
     troubled |= {event.destination_id for event in survey.failed_events}
     sees_every_failure = (
-        survey.reader.is_whole("events", "earlier_events")
+        survey.has_every_undelivered_event
         and survey.scope.keys() <= {"destination_id"}
         and not survey.is_review
     )
