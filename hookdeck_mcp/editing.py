@@ -142,7 +142,7 @@ class Patch:
     """
 
     changes: Json = field(default_factory=dict)
-    clear: Sequence[str] = ()
+    clear: Sequence[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.clear)

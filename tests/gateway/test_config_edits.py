@@ -116,12 +116,16 @@ async def test_what_would_be_useless_is_stored_with_a_note(writer):
 
 
 async def test_a_null_or_an_empty_value_inside_a_config_changes_nothing(store, writer):
-    config = {"url": "", "auth": {"token": None}, "delivery_policy": {}, "http_method": "PUT"}
-    before = dict(store.get("destinations", "des_orders")["config"])
+    orders = store.get("destinations", "des_orders")
+    orders["config"] = URL | {"auth_type": "API_KEY", "auth": {"key": "a", "api_key": "s3cret"}}
+    config = {"url": "", "auth": {"key": "b", "api_key": None}, "delivery_policy": {}}
 
     await writer.data("gateway_destinations", "update", id="orders", config=config)
 
-    assert store.get("destinations", "des_orders")["config"] == before | {"http_method": "PUT"}
+    assert orders["config"] == URL | {
+        "auth_type": "API_KEY",
+        "auth": {"key": "b", "api_key": "s3cret"},
+    }
 
 
 async def test_a_new_scheme_keeps_none_of_the_old_one_s_secrets(store, writer):

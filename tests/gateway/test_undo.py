@@ -325,3 +325,33 @@ async def test_an_upsert_does_not_copy_a_record_that_was_renamed_while_it_waited
 
     assert result["data"]["env"] == {}
     assert result["meta"]["undo"]["arguments"]["action"] == "delete"
+
+
+async def test_an_old_value_that_we_would_refuse_or_rewrite_is_not_offered(world, writer, orders):
+    store = world.gateway()
+    orders["rules"] = [{"type": "filter", "body": '{"sent": "as text"}'}]
+    store.get("issue-triggers", "it_failures")["configs"]["connections"] = "web_orders"
+    store.get("destinations", "des_ledger")["config"]["delivery_policy"]["groups"] = {"key": "body"}
+
+    for tool, arguments in (
+        ("connections", {"id": "orders", "clear": ["rules"]}),
+        ("issue_triggers", {"id": "failures", "configs": {"connections": "*"}}),
+        ("destinations", {"id": "ledger", "clear": ["config.delivery_policy"]}),
+    ):
+        assert "would refuse" in await reason(writer, tool, "update", **arguments)
+
+
+async def test_a_disabled_destination_is_not_made_again_enabled(writer):
+    await writer.data("gateway_destinations", "create", name="spare", type="MOCK_API")
+    await writer.data("gateway_destinations", "disable", id="spare")
+
+    assert "was disabled" in await reason(writer, "destinations", "delete", id="spare")
+
+
+async def test_one_call_enables_at_most_fifty_connections(stage):
+    ids = [stage.connect(f"c{number}")["id"] for number in range(51)]
+
+    assert "at most 50" in await reason(stage.agent, "sources", "disable", id="app")
+    assert "at most 50" in await stage.agent.error(
+        "gateway_sources", "enable", id="app", connection_id=ids
+    )

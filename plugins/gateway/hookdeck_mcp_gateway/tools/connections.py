@@ -158,8 +158,8 @@ async def unpause(api: Api, id: ConnectionId) -> Change:
 async def create(
     api: Api,
     name: Name | None = None,
-    paused: Annotated[bool, "Start so."] = False,
-    disabled: Annotated[bool, "Start so."] = False,
+    paused: Annotated[bool, "Create it paused."] = False,
+    disabled: Annotated[bool, "Create it disabled."] = False,
     **fields: Unpack[Fields],
 ) -> Change:
     """Connect a source to a destination. For fan-out, make one for each destination."""
@@ -192,7 +192,11 @@ async def delete(
     api: Api,
     id: ConnectionId,
     also_delete: Annotated[
-        list[Id], Arg("Ids of its ends or transformations, if unshared.", example=["des_orders"])
+        list[Id],
+        Arg(
+            "Ids of its source, destination or transformations, if nothing else uses them.",
+            example=["des_orders"],
+        ),
     ]
     | None = None,
 ) -> Change:

@@ -67,7 +67,7 @@ async def create(
     name: Name | None = None,
     configs: Configs | None = None,
     channels: Channels | None = None,
-    disabled: Annotated[bool, "Start so."] = False,
+    disabled: Annotated[bool, "Create it disabled."] = False,
 ) -> Change:
     """Create a trigger. Without channels it tells nobody."""
     creation = await triggers.create(api, type, triggers.Fields(name, configs, channels))
