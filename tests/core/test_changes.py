@@ -20,7 +20,7 @@ from hookdeck_mcp import (
     Tool,
 )
 from hookdeck_mcp.testing import connect
-from hookdeck_mcp_gateway.names import Connection
+from hookdeck_mcp_gateway.arguments.names import Connection
 from tests.support.desk import HOST, Desk, plugin
 
 

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from hookdeck_mcp_gateway.trial import sending
+from hookdeck_mcp_gateway.traffic import sending
 from tests.support.budget import notes_of
 from tests.support.world import follow
 

@@ -1,9 +1,12 @@
 """Hookdeck Event Gateway, as a plugin for hookdeck-mcp."""
 
 from hookdeck_mcp import HookdeckHost, Plugin
-from hookdeck_mcp_gateway import fields, links, prompts
+from hookdeck_mcp_gateway import prompts
+from hookdeck_mcp_gateway.arguments import links
+from hookdeck_mcp_gateway.help_topics import TOPICS
+from hookdeck_mcp_gateway.masking import fields
+from hookdeck_mcp_gateway.masking.source_headers import secret_headers
 from hookdeck_mcp_gateway.settings import GatewaySettings
-from hookdeck_mcp_gateway.source_headers import secret_headers
 from hookdeck_mcp_gateway.tools.attempts import attempts
 from hookdeck_mcp_gateway.tools.bulk import bulk
 from hookdeck_mcp_gateway.tools.connections import connections
@@ -16,7 +19,6 @@ from hookdeck_mcp_gateway.tools.metrics import metrics
 from hookdeck_mcp_gateway.tools.requests import requests
 from hookdeck_mcp_gateway.tools.sources import sources
 from hookdeck_mcp_gateway.tools.transformations import transformations
-from hookdeck_mcp_gateway.topics import TOPICS
 
 __all__ = ["GatewaySettings", "plugin"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from hookdeck_mcp import Json
+from hookdeck_mcp_gateway.arguments.list_filters import PENDING
 from hookdeck_mcp_gateway.bulk.scope import Scope
-from hookdeck_mcp_gateway.filters import PENDING
 
 
 def cautions(scope: Scope) -> Iterator[str]:

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
 from hookdeck_mcp import Api
+from hookdeck_mcp_gateway.arguments.list_filters import retry_due
 from hookdeck_mcp_gateway.bulk.draft import Draft
 from hookdeck_mcp_gateway.bulk.scope import MAX_IDS, Scope
-from hookdeck_mcp_gateway.filters import retry_due
 
 _STATUSES_BETWEEN_ATTEMPTS = ["FAILED", "SCHEDULED"]
 

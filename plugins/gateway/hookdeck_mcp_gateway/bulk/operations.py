@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, NamedTuple, Required, TypedDict
 
-from hookdeck_mcp_gateway.arguments import ConnectionIds
-from hookdeck_mcp_gateway.filters import EventFilters, RequestFilters
-from hookdeck_mcp_gateway.names import Connections, Source, Transformation
+from hookdeck_mcp_gateway.arguments.common import ConnectionIds
+from hookdeck_mcp_gateway.arguments.list_filters import EventFilters, RequestFilters
+from hookdeck_mcp_gateway.arguments.names import Connections, Source, Transformation
 
 OperationName = Literal[
     "events_retry", "events_cancel", "ignored_events_retry", "requests_retry", "requests_replay"

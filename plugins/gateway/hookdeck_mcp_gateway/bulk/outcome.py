@@ -4,10 +4,10 @@ from collections.abc import Awaitable
 from typing import TypedDict
 
 from hookdeck_mcp import Api, Json, Report
+from hookdeck_mcp_gateway.arguments.list_filters import retry_due
 from hookdeck_mcp_gateway.bulk.jobs import query_of
 from hookdeck_mcp_gateway.bulk.operations import OPERATIONS
 from hookdeck_mcp_gateway.bulk.scope import Scope
-from hookdeck_mcp_gateway.filters import retry_due
 
 
 class Outcome(TypedDict, total=False):

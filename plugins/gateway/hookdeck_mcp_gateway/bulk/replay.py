@@ -1,10 +1,10 @@
 """A replay's target says only where requests go. Its other filters choose them, from any source."""
 
 from hookdeck_mcp import Api, Json, RefusalError
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.bulk.draft import Draft
 from hookdeck_mcp_gateway.bulk.operations import ReplayTarget
 from hookdeck_mcp_gateway.investigation.evidence import by_id, label, records
-from hookdeck_mcp_gateway.names import MAX_PAGE
 
 _MAX_NAMED = 10
 

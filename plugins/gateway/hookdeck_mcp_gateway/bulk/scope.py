@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, Self
 
 from hookdeck_mcp import Api, ApiError, Arg, Json, RefusalError, given, next_cursor, timestamp
+from hookdeck_mcp_gateway.arguments.list_filters import search_query, wire
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.bulk.operations import OPERATIONS, ReplayTarget
-from hookdeck_mcp_gateway.filters import search_query, wire
-from hookdeck_mcp_gateway.names import MAX_PAGE
 
 MAX_IDS = 100
 """How many ids one query may name. They have to fit in the URL that counts them."""

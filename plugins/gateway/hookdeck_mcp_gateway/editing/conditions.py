@@ -10,8 +10,8 @@ from pydantic import Field
 
 from hookdeck_mcp import Api, ApiError, Json, RefusalError, next_cursor
 from hookdeck_mcp.editing import cleared
-from hookdeck_mcp_gateway import names
-from hookdeck_mcp_gateway.arguments import LogLevel, RejectionCause
+from hookdeck_mcp_gateway.arguments import names
+from hookdeck_mcp_gateway.arguments.common import LogLevel, RejectionCause
 
 
 class Configs(TypedDict, total=False):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from pydantic import Field
 
 from hookdeck_mcp import Arg
-from hookdeck_mcp_gateway.arguments import Code
+from hookdeck_mcp_gateway.arguments.common import Code
 from hookdeck_mcp_gateway.editing.throttling import DeliveryPolicy, OlderLimits
 
 DestinationType = Literal["HTTP", "CLI", "MOCK_API"]

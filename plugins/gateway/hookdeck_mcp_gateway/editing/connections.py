@@ -15,9 +15,9 @@ from hookdeck_mcp_gateway.editing import (
     rule_types,
     rule_undo,
     rules,
+    trials,
 )
 from hookdeck_mcp_gateway.editing.records import CONNECTION, ENDS, NOTHING_CHANGED
-from hookdeck_mcp_gateway.trial import edits as trial_edits
 
 _ALREADY_HANDLED = "The undo does not repeat what is handled under the new rules meanwhile."
 
@@ -82,7 +82,7 @@ async def _creation(api: Api, method: Literal["POST", "PUT"], fields: Fields, en
         Target("connection", name=fields.name),
         Write(method, "/connections", body),
         undo=connection_removal.undo_create(api, body),
-        details=await trial_edits.of_creation(api, ends.get("source_id"), body.get("rules", [])),
+        details=await trials.of_creation(api, ends.get("source_id"), body.get("rules", [])),
     )
 
 
@@ -105,7 +105,7 @@ async def _edit(
         before=stored,
         undo=records.undo_update(CONNECTION, stored, restore_labels, restore_rules, note=note),
         dependents=partial(dependents.of_connection, api, stored["id"]),
-        details=await trial_edits.of_update(api, stored, new_rules),
+        details=await trials.of_update(api, stored, new_rules),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hookdeck_mcp import Api, Irreversible, Json, RefusalError, Target, Undo, given
 from hookdeck_mcp.editing import Patch, inverse
-from hookdeck_mcp_gateway.names import full_name, named
+from hookdeck_mcp_gateway.arguments.names import full_name, named
 
 NOTHING_CHANGED = Irreversible("The record was already as asked, so there is nothing to undo.")
 OLD_VALUE_REFUSED = Irreversible("This server would refuse to store the old value as it was.")

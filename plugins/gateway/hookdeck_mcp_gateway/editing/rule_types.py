@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 from pydantic import AfterValidator, Field
 
 from hookdeck_mcp import Api, Arg, Json, RefusalError, check_filter, filter_warnings
-from hookdeck_mcp_gateway.arguments import Name
+from hookdeck_mcp_gateway.arguments.common import Name
+from hookdeck_mcp_gateway.arguments.names import Transformation
 from hookdeck_mcp_gateway.editing.retry_codes import StatusCodes
-from hookdeck_mcp_gateway.names import Transformation
 
 MAX_RULES = 100
 _MAX_RETRIES = 50

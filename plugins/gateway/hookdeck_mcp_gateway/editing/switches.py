@@ -20,6 +20,7 @@ from hookdeck_mcp import (
     Write,
     next_cursor,
 )
+from hookdeck_mcp_gateway.arguments.names import Connections
 from hookdeck_mcp_gateway.editing import dependents, records
 from hookdeck_mcp_gateway.editing.records import (
     CONNECTION,
@@ -30,7 +31,6 @@ from hookdeck_mcp_gateway.editing.records import (
     SOURCE,
     Kind,
 )
-from hookdeck_mcp_gateway.names import Connections
 
 ConnectionsToEnable = Annotated[Connections, Arg("Its connections to enable too.")]
 Verb = Literal["pause", "unpause", "disable", "enable"]

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 
 from hookdeck_mcp import Api, Json, Report, given
-from hookdeck_mcp_gateway.names import MAX_PAGE, full_name
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE, full_name
+
+RESPONSE_NOT_STORED = "NOT_AVAILABLE_YET"
+"""An attempt's `body` until Hookdeck has stored the destination's response."""
 
 
 def cause_of(record: Json) -> str | None:

@@ -11,8 +11,8 @@ import anyio
 from pydantic import ValidationError
 
 from hookdeck_mcp import Api, ApiError, Json, Report, Window
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.investigation.shapes import Page, Row
-from hookdeck_mcp_gateway.names import MAX_PAGE
 
 # Of 24, one may have gone to finding the project.
 MAX_REQUESTS = 23

@@ -4,10 +4,10 @@ from collections.abc import Awaitable
 from typing import Any
 
 from hookdeck_mcp import ActionError, Api, ApiError, Json, Report, given, next_cursor
-from hookdeck_mcp_gateway.filters import search_query
+from hookdeck_mcp_gateway.arguments.list_filters import search_query
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.investigation import evidence, trace_deliveries, trace_ignored
 from hookdeck_mcp_gateway.investigation.evidence import by_id, label
-from hookdeck_mcp_gateway.names import MAX_PAGE
 
 ROOM = 3100
 """For the rows. The rest of an answer's 4,000 bytes is for its notes."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from hookdeck_mcp import Api, Json, Report, given
 from hookdeck_mcp_gateway.investigation import evidence
+from hookdeck_mcp_gateway.investigation.evidence import RESPONSE_NOT_STORED
 from hookdeck_mcp_gateway.investigation.health import destination_health
-from hookdeck_mcp_gateway.outcomes import RESPONSE_NOT_STORED
 
 # Each takes up to two requests, and a trace keeps to 24.
 _EVENTS_DETAILED = 5

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from hookdeck_mcp import Api, Json, Report, explain_filter, given, timestamp
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.investigation.evidence import label
-from hookdeck_mcp_gateway.names import MAX_PAGE
 
 _RULE_BEHIND = {
     "FILTERED": "filter",

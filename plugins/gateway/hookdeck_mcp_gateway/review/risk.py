@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hookdeck_mcp import Json, given
-from hookdeck_mcp_gateway.names import full_name
+from hookdeck_mcp_gateway.arguments.names import full_name
 
 Kind = Literal[
     "filter_cannot_match",

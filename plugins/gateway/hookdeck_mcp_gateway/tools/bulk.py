@@ -16,7 +16,7 @@ from hookdeck_mcp import (
     Tool,
     Write,
 )
-from hookdeck_mcp_gateway.arguments import PageSize, RecordId
+from hookdeck_mcp_gateway.arguments.common import PageSize, RecordId
 from hookdeck_mcp_gateway.bulk.jobs import has_ended
 from hookdeck_mcp_gateway.bulk.operations import OPERATIONS, OperationName
 from hookdeck_mcp_gateway.bulk.outcome import outcome_of

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, Required, TypedDict, Unpack
 
 from hookdeck_mcp import Api, Arg, Change, Id, Json, Paging, SampleSize, Tool
 from hookdeck_mcp.editing import check_clear
-from hookdeck_mcp_gateway.arguments import (
+from hookdeck_mcp_gateway.arguments.common import (
     RARE,
     Clear,
     Code,
@@ -12,6 +12,20 @@ from hookdeck_mcp_gateway.arguments import (
     Name,
     PageSize,
     RareTime,
+)
+from hookdeck_mcp_gateway.arguments.list_filters import (
+    Disabled,
+    DisabledFilters,
+    list_by_state,
+    wire,
+)
+from hookdeck_mcp_gateway.arguments.names import (
+    SEVERAL,
+    Connection,
+    Destination,
+    Destinations,
+    Source,
+    Sources,
 )
 from hookdeck_mcp_gateway.editing import connection_removal, inline, records, switches
 from hookdeck_mcp_gateway.editing import connections as edits
@@ -22,15 +36,6 @@ from hookdeck_mcp_gateway.editing.config_types import (
 )
 from hookdeck_mcp_gateway.editing.records import CONNECTION, DESTINATION, SOURCE
 from hookdeck_mcp_gateway.editing.rule_types import Rules
-from hookdeck_mcp_gateway.filters import Disabled, DisabledFilters, list_by_state, wire
-from hookdeck_mcp_gateway.names import (
-    SEVERAL,
-    Connection,
-    Destination,
-    Destinations,
-    Source,
-    Sources,
-)
 from hookdeck_mcp_gateway.trial.connection import ConnectionTrial
 from hookdeck_mcp_gateway.trial.requests import USUAL_SAMPLE, TimeRange
 

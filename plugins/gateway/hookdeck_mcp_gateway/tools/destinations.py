@@ -1,13 +1,25 @@
 from typing import Annotated, Any, Unpack
 
 from hookdeck_mcp import Api, Arg, Change, Json, Tool
-from hookdeck_mcp_gateway.arguments import RARE, Clear, Description, Name, PageSize, ResourcePaging
+from hookdeck_mcp_gateway.arguments.common import (
+    RARE,
+    Clear,
+    Description,
+    Name,
+    PageSize,
+    ResourcePaging,
+)
+from hookdeck_mcp_gateway.arguments.list_filters import (
+    Disabled,
+    DisabledFilters,
+    list_by_state,
+    wire,
+)
+from hookdeck_mcp_gateway.arguments.names import BY_NAME, Destination, Destinations
 from hookdeck_mcp_gateway.editing import ends, switches
 from hookdeck_mcp_gateway.editing.config_types import DestinationConfig, DestinationType
 from hookdeck_mcp_gateway.editing.records import DESTINATION
 from hookdeck_mcp_gateway.editing.switches import ConnectionsToEnable
-from hookdeck_mcp_gateway.filters import Disabled, DisabledFilters, list_by_state, wire
-from hookdeck_mcp_gateway.names import BY_NAME, Destination, Destinations
 
 destinations = Tool(
     "destinations",

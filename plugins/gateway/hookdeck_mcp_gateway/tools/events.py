@@ -1,11 +1,11 @@
 from typing import Annotated, Any, Unpack
 
 from hookdeck_mcp import Api, Arg, Change, Excerpt, Fields, Id, Offset, Tool
-from hookdeck_mcp_gateway import outcomes, redelivery
-from hookdeck_mcp_gateway.arguments import RARE, ConnectionIds, Ordered, PageSize
-from hookdeck_mcp_gateway.filters import EventFilters, Include
-from hookdeck_mcp_gateway.listing import PICKED_FROM_PAYLOADS, list_traffic
-from hookdeck_mcp_gateway.names import Source
+from hookdeck_mcp_gateway.arguments.common import RARE, ConnectionIds, Ordered, PageSize
+from hookdeck_mcp_gateway.arguments.list_filters import EventFilters, Include
+from hookdeck_mcp_gateway.arguments.names import Source
+from hookdeck_mcp_gateway.traffic import outcomes, redelivery
+from hookdeck_mcp_gateway.traffic.listing import PICKED_FROM_PAYLOADS, list_traffic
 
 events = Tool(
     "events",

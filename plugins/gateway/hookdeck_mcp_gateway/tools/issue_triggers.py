@@ -3,11 +3,11 @@ from typing import Annotated, Any, Literal, Unpack
 from pydantic import AfterValidator
 
 from hookdeck_mcp import Api, Arg, Change, Json, Paging, Tool
-from hookdeck_mcp_gateway.arguments import RARE, Clear, Direction, IssueType, PageSize
+from hookdeck_mcp_gateway.arguments.common import RARE, Clear, Direction, IssueType, PageSize
+from hookdeck_mcp_gateway.arguments.list_filters import Disabled, list_by_state, wire
+from hookdeck_mcp_gateway.arguments.names import BY_NAME, IssueTrigger
 from hookdeck_mcp_gateway.editing import conditions, switches, triggers
 from hookdeck_mcp_gateway.editing.records import ISSUE_TRIGGER
-from hookdeck_mcp_gateway.filters import Disabled, list_by_state, wire
-from hookdeck_mcp_gateway.names import BY_NAME, IssueTrigger
 
 issue_triggers = Tool(
     "issue_triggers", "Alert rules: when an issue opens, and who is told. Names work as ids."

@@ -13,7 +13,7 @@ from hookdeck_mcp import (
     Undo,
     Write,
 )
-from hookdeck_mcp_gateway.arguments import (
+from hookdeck_mcp_gateway.arguments.common import (
     RARE,
     Code,
     Direction,
@@ -25,9 +25,8 @@ from hookdeck_mcp_gateway.arguments import (
     RecordId,
     RejectionCause,
 )
-from hookdeck_mcp_gateway.editing.records import NOTHING_CHANGED
-from hookdeck_mcp_gateway.filters import wire
-from hookdeck_mcp_gateway.names import (
+from hookdeck_mcp_gateway.arguments.list_filters import wire
+from hookdeck_mcp_gateway.arguments.names import (
     SEVERAL,
     Connections,
     Destinations,
@@ -36,6 +35,7 @@ from hookdeck_mcp_gateway.names import (
     Transformation,
     issue_trigger_ids,
 )
+from hookdeck_mcp_gateway.editing.records import NOTHING_CHANGED
 
 issues = Tool(
     "issues",

@@ -1,12 +1,22 @@
 from typing import Annotated, Any, Literal, Unpack
 
 from hookdeck_mcp import Api, Arg, Change, Excerpt, Fields, Id, Offset, Paging, Tool
-from hookdeck_mcp_gateway import outcomes, redelivery
-from hookdeck_mcp_gateway.arguments import ConnectionIds, Direction, Ordered, PageSize, RareIds
-from hookdeck_mcp_gateway.filters import DeliveryFilters, Include, RequestFilters, wire
-from hookdeck_mcp_gateway.listing import PICKED_FROM_PAYLOADS, list_traffic
-from hookdeck_mcp_gateway.names import Source
-from hookdeck_mcp_gateway.trial import sending
+from hookdeck_mcp_gateway.arguments.common import (
+    ConnectionIds,
+    Direction,
+    Ordered,
+    PageSize,
+    RareIds,
+)
+from hookdeck_mcp_gateway.arguments.list_filters import (
+    DeliveryFilters,
+    Include,
+    RequestFilters,
+    wire,
+)
+from hookdeck_mcp_gateway.arguments.names import Source
+from hookdeck_mcp_gateway.traffic import outcomes, redelivery, sending
+from hookdeck_mcp_gateway.traffic.listing import PICKED_FROM_PAYLOADS, list_traffic
 
 requests = Tool(
     "requests",

@@ -14,7 +14,7 @@ from hookdeck_mcp import (
     Tool,
     given,
 )
-from hookdeck_mcp_gateway.arguments import (
+from hookdeck_mcp_gateway.arguments.common import (
     RARE,
     Clear,
     Direction,
@@ -24,9 +24,8 @@ from hookdeck_mcp_gateway.arguments import (
     RareIds,
     ResourcePaging,
 )
-from hookdeck_mcp_gateway.editing import transformations as edits
-from hookdeck_mcp_gateway.filters import wire
-from hookdeck_mcp_gateway.names import (
+from hookdeck_mcp_gateway.arguments.list_filters import wire
+from hookdeck_mcp_gateway.arguments.names import (
     BY_NAME,
     SEVERAL,
     WEBHOOK_ID,
@@ -34,6 +33,7 @@ from hookdeck_mcp_gateway.names import (
     Connections,
     Transformation,
 )
+from hookdeck_mcp_gateway.editing import transformations as edits
 from hookdeck_mcp_gateway.trial.transformations import stored_input, written_input
 
 transformations = Tool(

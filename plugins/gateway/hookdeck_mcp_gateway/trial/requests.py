@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, TypedDict
 
 from hookdeck_mcp import Api, Arg, Sample, Time, fetch_sample
-from hookdeck_mcp_gateway.filters import wire
+from hookdeck_mcp_gateway.arguments.list_filters import wire
 
 USUAL_SAMPLE = 250
 

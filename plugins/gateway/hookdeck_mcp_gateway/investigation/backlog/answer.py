@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
-from hookdeck_mcp_gateway.filters import PENDING, retry_due, wire
+from hookdeck_mcp_gateway.arguments.list_filters import PENDING, retry_due, wire
 from hookdeck_mcp_gateway.investigation import pauses
 from hookdeck_mcp_gateway.investigation.backlog.limits import Limits
 from hookdeck_mcp_gateway.investigation.backlog.queues import Queue, count_queues

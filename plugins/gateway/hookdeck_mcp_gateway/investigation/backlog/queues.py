@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from hookdeck_mcp_gateway.filters import PENDING, retry_due, wire
+from hookdeck_mcp_gateway.arguments.list_filters import PENDING, retry_due, wire
 from hookdeck_mcp_gateway.investigation.reader import MONTH, Reader, span_before
 from hookdeck_mcp_gateway.investigation.shapes import Event, EventCount
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from hookdeck_mcp import Arg, Id, Limit, Paging, Time
-from hookdeck_mcp_gateway.counts import parse_count, parse_response_statuses
-from hookdeck_mcp_gateway.names import MAX_PAGE, SEVERAL, Connection
+from hookdeck_mcp_gateway.arguments.counts import parse_count, parse_response_statuses
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE, SEVERAL, Connection
 
 RARE = Arg(rare=True)
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from hookdeck_mcp import Api, Json, Report, Sample, Trial, given
+from hookdeck_mcp_gateway.arguments.names import full_name
 from hookdeck_mcp_gateway.editing import dependents
 from hookdeck_mcp_gateway.editing.records import SOURCE
-from hookdeck_mcp_gateway.names import full_name
 from hookdeck_mcp_gateway.trial.connection import ConnectionTrial
 from hookdeck_mcp_gateway.trial.rules import DECIDING
 

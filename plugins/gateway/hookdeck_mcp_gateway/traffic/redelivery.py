@@ -14,9 +14,9 @@ from hookdeck_mcp import (
     Write,
     given,
 )
-from hookdeck_mcp_gateway import outcomes
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 from hookdeck_mcp_gateway.investigation.evidence import by_id, label, records
-from hookdeck_mcp_gateway.names import MAX_PAGE
+from hookdeck_mcp_gateway.traffic import outcomes
 
 _DELIVERED = Irreversible("A delivery cannot be taken back.")
 _CANCELLED = Irreversible("A cancelled event cannot be put back to wait, only retried at once.")

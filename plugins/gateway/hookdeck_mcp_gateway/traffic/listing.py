@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hookdeck_mcp import Api, Json, pick_fields
-from hookdeck_mcp_gateway.filters import search_query
-from hookdeck_mcp_gateway.names import MAX_PAGE
+from hookdeck_mcp_gateway.arguments.list_filters import search_query
+from hookdeck_mcp_gateway.arguments.names import MAX_PAGE
 
 _USUAL_PAGE = 20
 _PAYLOAD_PARTS = ("body", "headers", "path", "query", "parsed_query")

@@ -2,9 +2,6 @@
 
 from hookdeck_mcp import Api, Excerpt, Json
 
-RESPONSE_NOT_STORED = "NOT_AVAILABLE_YET"
-"""An attempt's `body` until Hookdeck has stored the destination's response."""
-
 
 def created_events(api: Api, reply: Json) -> Json:
     """For a retry or replay that sends a request through the connections again."""

@@ -1,0 +1,1 @@
+"""Listing, sending and redelivering single requests and events."""
