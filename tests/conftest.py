@@ -1,3 +1,4 @@
+import json
 import os
 from contextlib import AsyncExitStack
 
@@ -62,6 +63,17 @@ async def reader(world):
 @pytest.fixture
 async def writer(world):
     return await world.agent(allow_write=True)
+
+
+@pytest.fixture
+def audit_lines(capfd):
+    """A function that gives the audit lines written since it was last called."""
+
+    def read():
+        stderr = capfd.readouterr().err
+        return [json.loads(line) for line in stderr.splitlines() if line.startswith("{")]
+
+    return read
 
 
 @pytest.fixture(params=["auto", "legacy"], ids=["sessionless", "handshake"])

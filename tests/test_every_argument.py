@@ -2,6 +2,7 @@
 
 import re
 
+import httpx
 import pytest
 
 from hookdeck_mcp._table.descriptions import example_value
@@ -76,6 +77,8 @@ def keys_sent(requests):
 async def test_each_optional_argument_works_and_keeps_its_name(world, tool):
     agent = await world.agent(project=project_for(tool), allow_write=True)
     restore = restorer(world.gateway(), world.outpost())
+    # The sandbox has no JavaScript, and so refuses to run new code.
+    world.answer("PUT /transformations/run", httpx.Response(200, json={"log_level": "info"}))
 
     async def works(action, arguments):
         world.forget_requests()

@@ -1,20 +1,13 @@
-import json
 from datetime import datetime
 
 import httpx
-import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 
-@pytest.fixture
-def lines(capfd):
-    return lambda: [json.loads(line) for line in capfd.readouterr().err.splitlines()]
-
-
-async def test_a_change_is_one_line_without_its_payload(writer, lines):
+async def test_a_change_is_one_line_without_its_payload(writer, audit_lines):
     await writer.data("gateway_sources", "list")
     await writer.data(
         "gateway_sources",
@@ -24,7 +17,7 @@ async def test_a_change_is_one_line_without_its_payload(writer, lines):
         config={"auth": {"webhook_secret_key": "private-secret"}},
     )
 
-    (line,) = lines()
+    (line,) = audit_lines()
     assert datetime.fromisoformat(line.pop("time")).tzinfo
     assert line == {
         "caller": "local",
@@ -36,7 +29,7 @@ async def test_a_change_is_one_line_without_its_payload(writer, lines):
     }
 
 
-async def test_each_outcome_is_told_apart(world, reader, writer, lines):
+async def test_each_outcome_is_told_apart(world, reader, writer, audit_lines):
     world.answer("POST /events/evt_0002/retry", httpx.ReadError("reset"))
 
     await reader.data("gateway_connections", "pause", id="vip")
@@ -46,7 +39,7 @@ async def test_each_outcome_is_told_apart(world, reader, writer, lines):
     await writer.data("gateway_sources", "delete", id="stripe", dry_run=True)
     await writer.data("outpost_tenants", "token", id="acme", project="outbound")
 
-    outcomes = [line["outcome"] for line in lines()]
+    outcomes = [line["outcome"] for line in audit_lines()]
     assert outcomes == ["ok", "refused", "failed", "unknown", "dry_run", "ok"]
 
 
@@ -57,7 +50,7 @@ async def test_a_span_carries_the_action_and_an_error_status(reader):
 
     await reader.data("gateway_sources", "list")
     await reader.error("gateway_sources", "get", id="src_none")
-    provider.shutdown()
+    exporter.shutdown()  # The provider stays for the rest of the process.
 
     spans = [span for span in exporter.get_finished_spans() if "hookdeck.action" in span.attributes]
     assert [(s.name, s.attributes["hookdeck.action"], s.status.is_ok) for s in spans] == [

@@ -45,10 +45,6 @@ def serve(desk, person, **options):
     return connect(plugin, api=desk, elicitation_handler=person, **options)
 
 
-def audit_lines(capfd):
-    return [json.loads(line) for line in capfd.readouterr().err.splitlines() if line[0] == "{"]
-
-
 async def send_once(agent, arguments=REMOVE, **answer):
     """One leg of a sessionless call, which a client library would carry on by itself."""
     return await agent.client.session.call_tool(
@@ -56,7 +52,7 @@ async def send_once(agent, arguments=REMOVE, **answer):
     )
 
 
-async def test_a_yes_to_the_planned_change_lets_it_go_ahead(desk, era, capfd):
+async def test_a_yes_to_the_planned_change_lets_it_go_ahead(desk, era, audit_lines):
     person = Person()
     async with serve(desk, person, mode=era) as agent:
         await agent.data("desk_tickets", **REMOVE)
@@ -71,7 +67,7 @@ async def test_a_yes_to_the_planned_change_lets_it_go_ahead(desk, era, capfd):
     )
     assert asked.requested_schema["required"] == ["confirm"]
     assert "1" not in desk.tickets
-    assert [(line["outcome"], line["confirmation"]) for line in audit_lines(capfd)] == [
+    assert [(line["outcome"], line["confirmation"]) for line in audit_lines()] == [
         ("asked", {"question": asked.message, "answer": None}),
         ("ok", {"question": asked.message, "answer": "yes"}),
     ]
@@ -90,7 +86,7 @@ async def test_a_yes_to_the_planned_change_lets_it_go_ahead(desk, era, capfd):
     ],
 )
 async def test_anything_but_true_changes_nothing(
-    desk, era, capfd, monkeypatch, action, content, answer, words
+    desk, era, audit_lines, monkeypatch, action, content, answer, words
 ):
     async def person(context, params):
         return mcp_types.ElicitResult(action=action, content=content)
@@ -100,7 +96,7 @@ async def test_anything_but_true_changes_nothing(
     async with serve(desk, person, mode=era) as agent:
         refusal = await agent.error("desk_tickets", **REMOVE)
 
-    last = audit_lines(capfd)[-1]
+    last = audit_lines()[-1]
     assert words in refusal
     assert refusal.endswith("Nothing was changed.")
     assert (desk.writes, last["outcome"], last["confirmation"]["answer"]) == ([], "refused", answer)

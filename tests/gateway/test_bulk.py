@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support.contract import contract_faults
@@ -142,14 +140,14 @@ async def test_a_dry_run_of_a_job_counts_it_and_says_that_it_cannot_be_undone(wo
     assert not world.writes
 
 
-async def test_the_audit_line_names_the_job_but_no_payload(writer, caplog):
+async def test_the_audit_line_names_the_job_but_no_payload(writer, audit_lines):
     query = FAILED | {"body": {"currency": "EUR"}}
 
     job = await writer.data(
         "gateway_bulk", "start", operation="events_retry", query=query, expected_count=39
     )
 
-    assert json.loads(caplog.messages[-1])["target"] == {
+    assert audit_lines()[-1]["target"] == {
         "operation": "events_retry",
         "query": {"connection_id": "web_orders", "status": "FAILED", "body": "(withheld)"},
         "count": 40,

@@ -23,7 +23,8 @@ async def test_a_failing_webhook_is_followed_from_issue_to_attempt(reader):
 async def test_pause_and_unpause_are_listed_in_read_only_mode(reader):
     tool = (await reader.tools())["gateway_connections"]
 
-    assert tool.input_schema["properties"]["action"]["enum"] == ["list", "get", "pause", "unpause"]
+    actions = tool.input_schema["properties"]["action"]["enum"]
+    assert actions == ["list", "get", "test", "pause", "unpause"]
     assert tool.annotations.read_only_hint is False
 
 

@@ -289,11 +289,11 @@ async def test_a_dry_run_of_a_create_refuses_what_the_api_would(managed, where, 
     assert words in await managed.error("outpost_destinations", "create", **where, **fields)
 
 
-async def test_the_audit_line_names_the_settings_but_not_their_values(managed, caplog):
+async def test_the_audit_line_names_the_settings_but_not_their_values(managed, audit_lines):
     values = {"OTEL_EXPORTER_OTLP_HEADERS": PLANTED}
 
     await managed.data("outpost_config", "set", values=values, unset=["TOPICS"])
 
-    line = caplog.messages[-1]
-    assert json.loads(line)["target"]["settings"] == "OTEL_EXPORTER_OTLP_HEADERS,TOPICS"
-    assert PLANTED not in line
+    (line,) = audit_lines()
+    assert line["target"]["settings"] == "OTEL_EXPORTER_OTLP_HEADERS,TOPICS"
+    assert PLANTED not in json.dumps(line)
