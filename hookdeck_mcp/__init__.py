@@ -8,6 +8,7 @@ from hookdeck_mcp._declare.change import Change, Irreversible, Target, Undo, Wri
 from hookdeck_mcp._declare.plugin import HookdeckHost, OwnHost, Plugin
 from hookdeck_mcp._declare.tool import BulkOf, Impact, Setup, Tool
 from hookdeck_mcp._declare.types import Cursor, Id, Ids, Limit, Offset, Paging, Time
+from hookdeck_mcp._declare.view import View
 from hookdeck_mcp._errors import ActionError, ApiError, PluginError, RefusalError
 from hookdeck_mcp._json import Json, given
 from hookdeck_mcp._results.paging import Excerpt, next_cursor, paginate
@@ -67,6 +68,7 @@ __all__ = [
     "Trial",
     "TrialOutcome",
     "Undo",
+    "View",
     "Window",
     "Write",
     "check_filter",

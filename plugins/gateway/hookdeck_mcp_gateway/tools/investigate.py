@@ -2,16 +2,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from hookdeck_mcp import ActionError, Api, Arg, Id, Json, Time, Tool, Window, given
-from hookdeck_mcp_gateway.arguments import PayloadFilter, SearchTerm
+from hookdeck_mcp_gateway import views
+from hookdeck_mcp_gateway.arguments.common import PayloadFilter, SearchTerm
+from hookdeck_mcp_gateway.arguments.names import Connection, Destination, Source
 from hookdeck_mcp_gateway.investigation.backlog.answer import answer_backlog
 from hookdeck_mcp_gateway.investigation.overview.answer import answer_overview
 from hookdeck_mcp_gateway.investigation.trace import Trace
-from hookdeck_mcp_gateway.names import Connection, Destination, Source
 from hookdeck_mcp_gateway.review.project import review_project
 from hookdeck_mcp_gateway.trial.paging import RowsToSkip
 
 investigate = Tool(
-    "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
+    "investigate",
+    "Start here. Answers on-call questions in one call, and suggests the next.",
+    view=views.INVESTIGATE,
 )
 
 Since = Annotated[Time, "ISO 8601, or ago as 15m, 2h, 7d. Default 1h."]

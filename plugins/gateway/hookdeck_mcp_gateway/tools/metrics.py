@@ -2,9 +2,17 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Unpack
 
 from hookdeck_mcp import ActionError, Api, Id, Json, MetricsRange, Tool, Window
-from hookdeck_mcp_gateway.arguments import RARE, Code, Count, EventStatuses, RareIds, RejectionCause
-from hookdeck_mcp_gateway.filters import wire
-from hookdeck_mcp_gateway.names import (
+from hookdeck_mcp_gateway import views
+from hookdeck_mcp_gateway.arguments.common import (
+    RARE,
+    Code,
+    Count,
+    EventStatuses,
+    RareIds,
+    RejectionCause,
+)
+from hookdeck_mcp_gateway.arguments.list_filters import wire
+from hookdeck_mcp_gateway.arguments.names import (
     SEVERAL,
     WEBHOOK_ID,
     Connection,
@@ -18,6 +26,7 @@ metrics = Tool(
     "metrics",
     "Counts and rates over a time range. Use these, not list pages, for totals.",
     when_cut="Ask again with a shorter range, a coarser granularity, or filters.",
+    view=views.METRICS,
 )
 
 

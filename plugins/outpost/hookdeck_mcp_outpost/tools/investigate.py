@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hookdeck_mcp import Api, Arg, Json, Time, Tool, Window, given
+from hookdeck_mcp_outpost import views
 from hookdeck_mcp_outpost.arguments import DestinationId, EventId, TenantId
 from hookdeck_mcp_outpost.cursors import Continuation
 from hookdeck_mcp_outpost.investigation.overview import Overview
@@ -12,7 +13,9 @@ from hookdeck_mcp_outpost.investigation.trace import trace_event
 from hookdeck_mcp_outpost.investigation.undelivered import list_undelivered
 
 investigate = Tool(
-    "investigate", "Start here. Answers on-call questions in one call, and suggests the next."
+    "investigate",
+    "Start here. Answers on-call questions in one call, and suggests the next.",
+    view=views.INVESTIGATE,
 )
 
 Since = Annotated[Time, "ISO 8601, or ago as 2h."]

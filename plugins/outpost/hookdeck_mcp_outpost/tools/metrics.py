@@ -2,12 +2,14 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Unpack
 
 from hookdeck_mcp import Api, Arg, Id, MetricsRange, Tool, Window
+from hookdeck_mcp_outpost import views
 from hookdeck_mcp_outpost.arguments import DestinationType
 
 metrics = Tool(
     "metrics",
     "Counts and rates over a time range. Use these, not list pages, for totals.",
     when_cut="Ask again with a shorter range, a coarser granularity, or filters.",
+    view=views.METRICS,
 )
 
 RARE = Arg(rare=True)

@@ -1,0 +1,28 @@
+import { start } from "hookdeck-mcp/app.js";
+import { drawBacklog } from "./backlog.js";
+import { drawOverview } from "./overview.js";
+import { drawReview } from "./review.js";
+import { drawTrace } from "./trace.js";
+
+start({
+  actions: { overview: drawOverview, trace: drawTrace, backlog: drawBacklog, review: drawReview },
+  labels: {
+    "investigate.overview": "Check what is failing",
+    "investigate.trace": "Trace the request",
+    "investigate.backlog": "Show the backlog",
+    "bulk.plan": "Plan the recovery",
+    "bulk.start": "Start the job",
+    "connections.get": "Show the connection",
+    "connections.test": "Test its rules",
+    "connections.unpause": "Unpause",
+    "connections.update": "Update the connection",
+    "destinations.get": "Show the destination",
+    "destinations.update": "Update the destination",
+    "events.retry": "Retry the event",
+    "issue_triggers.create": "Create a trigger",
+    "issues.get": "Show the issue",
+    "requests.get": "Show the request",
+    "sources.get": "Show the source",
+    "transformations.executions": "Show its errors",
+  },
+});

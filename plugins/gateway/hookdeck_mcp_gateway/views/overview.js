@@ -1,0 +1,60 @@
+import { details } from "hookdeck-mcp/details.js";
+import { describe, overview, shares } from "hookdeck-mcp/findings.js";
+import { count, lookUp, nameOf, sum, text } from "hookdeck-mcp/format.js";
+import { STATUSES, responseBlock, ruleBlocks } from "./evidence.js";
+
+const KINDS = {
+  delivery_failures: ["bad", "{failed} of {of_events event} failed"],
+  repaired_failures: ["good", "{count event} failed, and arrived later"],
+  cancelled_events: ["bad", "{count event} cancelled"],
+  discarded_requests: ["bad", "{discarded} of {of_requests request} discarded"],
+  silent_connection: ["bad", "Missed {missed} of {of_requests request}"],
+  quiet_source: ["bad", "Gone quiet: {received request}, not {expected_at_least} or more"],
+  rejected_requests: ["bad", "{count request} rejected"],
+  transformation_errors: ["bad", "A transformation failed {failed time}"],
+  paused_connection: ["warning", "Paused, with {held event} on hold"],
+  disabled_connection: ["warning", "Disabled, with {held event} on hold"],
+  held_events: ["warning", "{held event} on hold, with no pause"],
+  backlog: ["warning", "{queued_over_5_minutes event} queued for over 5 minutes"],
+  open_issue: ["warning", "Open {type} issue"],
+};
+
+export function drawOverview(data, call) {
+  const { requests, events, retrying, failed_earlier, open_issues, next } = data;
+  return overview(data, call, toCard, [
+    requests && requestShares(requests),
+    events && eventShares(events),
+    details({ awaiting_a_retry: retrying, failed_earlier, open_issues, next }),
+  ]);
+}
+
+function requestShares({ received, rejected = 0, discarded = 0 }) {
+  return shares(`${count(received, "request")} received`, [
+    { tone: "good", label: "became events", amount: received - rejected - discarded },
+    { tone: "warning", label: "discarded", amount: discarded },
+    { tone: "bad", label: "rejected", amount: rejected },
+  ]);
+}
+
+function eventShares(events) {
+  const statuses = new Set([...Object.keys(STATUSES), ...Object.keys(events)]);
+  const parts = [...statuses].map((status) => ({
+    ...(lookUp(STATUSES, status) ?? { tone: "neutral", label: status }),
+    amount: events[status],
+  }));
+  return shares(count(sum(Object.values(events)), "event"), parts);
+}
+
+function toCard(finding) {
+  const { tone, title, fields } = describe(KINDS, finding);
+  const { connection, source, about, cause, ongoing, trend, response, rules, ...rest } = fields;
+  const { next, then, link, hint, ...facts } = rest;
+  const subject = nameOf(connection ?? source) || (about?.length ? text(about) : "");
+  const body = [
+    details(facts),
+    responseBlock(response),
+    ruleBlocks(rules),
+    details({ hint, next, then, link }),
+  ];
+  return { tone, title, subject, cause, ongoing, sparkline: trend, body };
+}

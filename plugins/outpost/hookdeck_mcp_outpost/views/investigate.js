@@ -1,0 +1,26 @@
+import { start } from "hookdeck-mcp/app.js";
+import { drawOverview } from "./overview.js";
+import { drawTenant } from "./tenant.js";
+import { drawTrace } from "./trace.js";
+import { drawUndelivered } from "./undelivered.js";
+
+start({
+  actions: {
+    overview: drawOverview,
+    trace: drawTrace,
+    tenant: drawTenant,
+    undelivered: drawUndelivered,
+  },
+  labels: {
+    "investigate.overview": "Check the rest",
+    "investigate.tenant": "Show the tenant",
+    "investigate.trace": "Trace the event",
+    "investigate.undelivered": ({ next }) => (next ? "Count the rest" : "Count the undelivered"),
+    "bulk.plan": ({ operation }) => `Plan the ${operation}`,
+    "bulk.start": ({ operation }) => `Start the ${operation}`,
+    "attempts.get": "Show the attempt",
+    "destinations.enable": "Enable",
+    "destinations.get": "Show the destination",
+    "events.retry": "Retry the event",
+  },
+});
