@@ -89,16 +89,23 @@ async def test_a_probe_that_the_log_never_shows_ends_the_recovery(world, store, 
 
 
 async def test_a_long_recovery_goes_on_in_any_process(world, store, hook, monkeypatch):
-    monkeypatch.setattr(sender, "PAUSE_SECONDS", 0.2)
+    has_time = property(lambda sender: len(sender.outcomes) < 5)
+    monkeypatch.setattr(sender.Sender, "can_send", has_time)
     failed = hook.outage(10)
     broken = Hook(store, "broken")
     probe, *_ = broken.outage(4)
     broken.fail()
     store.log_lag = 0.05
 
+    async def refuse_one_event(request):
+        store.failing.pop(hook.url, None)
+        if request.body["event_id"] == failed[1]:
+            hook.fail("422")
+
+    world.answer("POST /retry", refuse_one_event)
     answers = [{"next": RECOVERIES["bulk"]}]
     while "next" in answers[-1]:
-        agent = await world.agent(project="tm_outpost_stage", allow_write=True, timeout=1.5)
+        agent = await world.agent(project="tm_outpost_stage", allow_write=True)
         answers.append(await follow(agent, answers[-1]["next"]))
 
     assert len(answers) > 2
@@ -123,6 +130,7 @@ async def test_a_repeat_from_another_process_sends_nothing(world, store, operato
     other = await world.agent(project="tm_outpost_stage", allow_write=True)
 
     await follow(operator, call)
+    assert not store.unlogged
     await follow(other, call)
 
     assert retried(world) == failed
@@ -168,16 +176,16 @@ async def test_what_arrives_by_itself_meanwhile_is_not_sent(world, self_hosted, 
 async def test_a_call_too_short_for_the_log_makes_the_next_one_wait(
     world, store, hook, monkeypatch
 ):
-    monkeypatch.setattr(records, "LAG_SECONDS", 1.2)
-    failed = hook.outage(2)
-    store.log_lag = 1.1
+    monkeypatch.setattr(records, "LAG_SECONDS", 60)
+    probe, _ = hook.outage(2)
+    store.log_lag = 60
 
-    answer = {"next": RECOVERIES["bulk"]}
-    while "next" in answer:
-        agent = await world.agent(project="tm_outpost_stage", allow_write=True, timeout=1)
-        answer = await follow(agent, answer["next"])
+    call = RECOVERIES["bulk"]
+    for _ in range(2):
+        agent = await world.agent(project="tm_outpost_stage", allow_write=True, timeout=2)
+        call = (await follow(agent, call))["next"]
 
-    assert retried(world) == failed
+    assert retried(world) == [probe]
 
 
 @each_recovery

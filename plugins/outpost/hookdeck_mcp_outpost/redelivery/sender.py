@@ -33,6 +33,9 @@ PAUSE_SECONDS = 0.1
 """Between two sends to one destination."""
 _BATCH = 32
 _LOOKED_AT_ONCE = 50
+# The rest is for the last look at the log, and for the answer.
+_SHARE_OF_DEADLINE = 0.88
+_LAG_MARGIN = 1.15
 
 State = Literal[
     "delivered", "failed_again", "awaiting_log", "outcome_unknown", "already_delivered", "refused"
@@ -61,10 +64,10 @@ class Sender:
         self._recent: RecentSends = api.settings.recent_sends
         self._recent.drop_expired()
         self._free_at: dict[Target, float] = defaultdict(float)
-        # Sending stops early enough for the log to show the last send.
-        kept_for_the_log = min(records.LAG_SECONDS * 1.15, api.seconds_left * 0.45)
-        self._wait_until = anyio.current_time() + api.seconds_left * 0.88
-        self._send_until = self._wait_until - kept_for_the_log
+        seconds = api.seconds_left * _SHARE_OF_DEADLINE
+        self._wait_until = anyio.current_time() + seconds
+        # Sending stops early enough for the log to show the last send, if half the time allows.
+        self._send_until = self._wait_until - min(records.LAG_SECONDS * _LAG_MARGIN, seconds / 2)
         self.outcomes: dict[Pair, Outcome] = {}
         self.refusing: set[Target] = set()
         """The destinations that take no event at all."""
