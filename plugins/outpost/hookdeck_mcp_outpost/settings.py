@@ -6,7 +6,7 @@ from pydantic import SecretStr
 from pydantic_settings import SettingsConfigDict
 
 from hookdeck_mcp import HookdeckHost, OwnHost, Settings
-from hookdeck_mcp_outpost.recent_sends import RecentSends
+from hookdeck_mcp_outpost.log.recent_sends import RecentSends
 
 URL = "HOOKDECK_OUTPOST_URL"
 API_KEY = "HOOKDECK_OUTPOST_API_KEY"

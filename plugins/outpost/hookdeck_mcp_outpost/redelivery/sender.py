@@ -21,8 +21,8 @@ import anyio
 from hookdeck_mcp import ActionError, Api, ApiError
 from hookdeck_mcp_outpost.log import records
 from hookdeck_mcp_outpost.log.reader import Reader, for_each
+from hookdeck_mcp_outpost.log.recent_sends import RecentSends, Send
 from hookdeck_mcp_outpost.log.records import Attempt, Delivery, Pair, Target, by_target
-from hookdeck_mcp_outpost.recent_sends import RecentSends, Send
 from hookdeck_mcp_outpost.redelivery.operations import (
     DestinationRefusedError,
     EventRefusedError,

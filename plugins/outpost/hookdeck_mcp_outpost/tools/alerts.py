@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal, TypedDict, Unpack
 
 from hookdeck_mcp import Api, ApiError, Arg, Change, Id, Json, Setup, Tool
 from hookdeck_mcp_outpost.arguments import DestinationType, Strings
-from hookdeck_mcp_outpost.destination_changes import Destinations
+from hookdeck_mcp_outpost.editing.destinations import DestinationEditor
 
 _PATH = "/operator-events/destinations"
 _ALERT_TOPICS = [
@@ -109,5 +109,5 @@ async def disable(api: Api, id: AlertId) -> Change:
     return await _alerts(api).switch(id, "disable")
 
 
-def _alerts(api: Api) -> Destinations:
-    return Destinations(api, _PATH, "alerts", "alert destination")
+def _alerts(api: Api) -> DestinationEditor:
+    return DestinationEditor(api, _PATH, "alerts", "alert destination")

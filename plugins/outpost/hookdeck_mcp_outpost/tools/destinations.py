@@ -30,9 +30,9 @@ from hookdeck_mcp_outpost.arguments import (
     Topics,
     destination_path,
 )
-from hookdeck_mcp_outpost.destination_changes import OLD_CREDENTIALS_STAY, Destinations
-from hookdeck_mcp_outpost.destination_patch import EventFilter, Fields
-from hookdeck_mcp_outpost.trial import USUAL_SAMPLE, TimeRange, try_settings, with_trial
+from hookdeck_mcp_outpost.editing.destinations import OLD_CREDENTIALS_STAY, DestinationEditor
+from hookdeck_mcp_outpost.editing.patch import EventFilter, Fields
+from hookdeck_mcp_outpost.editing.trial import USUAL_SAMPLE, TimeRange, try_settings, with_trial
 
 OwnId = Annotated[DestinationId, Arg(aliases=("destination_id",))]
 _SIGNING = ("secret", "previous_secret", "previous_secret_invalid_at")
@@ -101,7 +101,7 @@ async def create(
     """Subscribe an existing tenant to topics. The type's defaults are filled in."""
     # A tenant's delete can be undone only while it has no destination.
     await api.take_turn(f"/tenants/{tenant_id}")
-    change = await Destinations.of_tenant(api, tenant_id).create(type, id, fields)
+    change = await DestinationEditor.of_tenant(api, tenant_id).create(type, id, fields)
 
     async def others() -> Json:
         rows = await api.get(f"/tenants/{tenant_id}/destinations")
@@ -130,26 +130,26 @@ async def update(
     Keys of config, credentials and metadata that are not named stay, and so do other custom
     headers. To remove one header, clear config.custom_headers.NAME.
     """
-    change = await Destinations.of_tenant(api, tenant_id).update(id, type, fields, clear or [])
+    change = await DestinationEditor.of_tenant(api, tenant_id).update(id, type, fields, clear or [])
     return await with_trial(api, tenant_id, change)
 
 
 @destinations.action(write=True, destructive=True)
 async def delete(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Delete it for good."""
-    return await Destinations.of_tenant(api, tenant_id).delete(id)
+    return await DestinationEditor.of_tenant(api, tenant_id).delete(id)
 
 
 @destinations.action(write=True)
 async def enable(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Deliver new events to it again. Those that it missed are not sent."""
-    return await Destinations.of_tenant(api, tenant_id).switch(id, "enable")
+    return await DestinationEditor.of_tenant(api, tenant_id).switch(id, "enable")
 
 
 @destinations.action(write=True)
 async def disable(api: Api, tenant_id: TenantId, id: OwnId) -> Change:
     """Stop delivering to it. Events are not held for it."""
-    return await Destinations.of_tenant(api, tenant_id).switch(id, "disable")
+    return await DestinationEditor.of_tenant(api, tenant_id).switch(id, "disable")
 
 
 # Gated although it is a GET: whoever holds the secret can forge this customer's webhooks.

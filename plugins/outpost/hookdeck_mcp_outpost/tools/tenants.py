@@ -3,8 +3,8 @@ from typing import Annotated, Any, Literal, Unpack
 from pydantic import Field
 
 from hookdeck_mcp import Api, Arg, Change, Ids, Limit, Paging, Tool
-from hookdeck_mcp_outpost import tenant_changes
 from hookdeck_mcp_outpost.arguments import Direction, Strings, TenantId
+from hookdeck_mcp_outpost.editing.tenants import plan_delete, plan_upsert
 
 OwnId = Annotated[TenantId, Arg(aliases=("tenant_id",))]
 
@@ -39,13 +39,13 @@ async def upsert(
     | None = None,
 ) -> Change:
     """Create it, or change only the metadata that is named."""
-    return await tenant_changes.upsert(api, id, metadata or {}, clear or [])
+    return await plan_upsert(api, id, metadata or {}, clear or [])
 
 
 @tenants.action(write=True, destructive=True)
 async def delete(api: Api, id: OwnId) -> Change:
     """Delete it and all its destinations. Its event history stays."""
-    return await tenant_changes.delete(api, id)
+    return await plan_delete(api, id)
 
 
 # Gated although it is a GET: whoever holds the token can redirect this tenant's deliveries.

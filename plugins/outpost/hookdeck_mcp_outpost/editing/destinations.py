@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hookdeck_mcp import Api, Change, Irreversible, Json, RefusalError, Target, Undo, Write, given
-from hookdeck_mcp_outpost.destination_fields import TypeFields
-from hookdeck_mcp_outpost.destination_patch import MERGED, note_doubts, patch_for
-from hookdeck_mcp_outpost.destination_undo import inverse_of
+from hookdeck_mcp_outpost.editing.patch import MERGED, note_doubts, patch_for
+from hookdeck_mcp_outpost.editing.type_fields import TypeFields
+from hookdeck_mcp_outpost.editing.undo import inverse_of
 
 OLD_CREDENTIALS_STAY = (
     "While this destination stays busy, Outpost goes on using its old credentials, a signing "
@@ -23,8 +23,8 @@ _MISSED_STAY_MISSED = (
 
 
 @dataclass(frozen=True)
-class Destinations:
-    """The destinations under one path, and the tool that edits them."""
+class DestinationEditor:
+    """Plans changes to the destinations under one path, on behalf of one tool."""
 
     api: Api
     path: str
@@ -34,7 +34,7 @@ class Destinations:
     """The arguments that the tool needs beside an id."""
 
     @classmethod
-    def of_tenant(cls, api: Api, tenant_id: str) -> "Destinations":
+    def of_tenant(cls, api: Api, tenant_id: str) -> "DestinationEditor":
         path = f"/tenants/{tenant_id}/destinations"
         return cls(api, path, "destinations", "destination", {"tenant_id": tenant_id})
 

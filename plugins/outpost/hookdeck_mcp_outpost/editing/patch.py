@@ -18,7 +18,7 @@ from hookdeck_mcp import (
 )
 from hookdeck_mcp.editing import check_clear, require_change, without
 from hookdeck_mcp_outpost.arguments import Strings, Topics
-from hookdeck_mcp_outpost.destination_fields import TypeFields, custom_headers
+from hookdeck_mcp_outpost.editing.type_fields import TypeFields, custom_headers
 
 MERGED = ("config", "credentials", "metadata", "delivery_metadata")
 _CLEARED_WHOLE = ("metadata", "delivery_metadata")

@@ -8,7 +8,7 @@ from hookdeck_mcp.editing import check_clear, inverse, merge, without
 _WITH_DESTINATIONS = "The undo deletes the tenant, with any destination that it has by then."
 
 
-async def upsert(api: Api, id: str, metadata: Json, clear: Sequence[str]) -> Change:
+async def plan_upsert(api: Api, id: str, metadata: Json, clear: Sequence[str]) -> Change:
     """The API replaces the metadata, and erases it when none is sent, so all of it goes back."""
     check_clear(clear, "metadata", "metadata.KEY")
     stored = await _read_if_present(api, id)
@@ -36,7 +36,7 @@ async def upsert(api: Api, id: str, metadata: Json, clear: Sequence[str]) -> Cha
     )
 
 
-async def delete(api: Api, id: str) -> Change:
+async def plan_delete(api: Api, id: str) -> Change:
     stored = await api.read_for_edit(f"/tenants/{id}")
     destinations = await _destinations(api, id)
 

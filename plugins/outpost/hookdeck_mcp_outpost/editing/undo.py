@@ -2,8 +2,8 @@
 
 from hookdeck_mcp import Irreversible, Json
 from hookdeck_mcp.editing import Patch, inverse, merge
-from hookdeck_mcp_outpost.destination_fields import TypeFields, custom_headers
-from hookdeck_mcp_outpost.destination_patch import MERGED
+from hookdeck_mcp_outpost.editing.patch import MERGED
+from hookdeck_mcp_outpost.editing.type_fields import TypeFields, custom_headers
 
 _PREVIOUS_SECRET = "credentials.previous_secret"
 

@@ -20,7 +20,7 @@ from hookdeck_mcp import (
     given,
 )
 from hookdeck_mcp_outpost.arguments import wire
-from hookdeck_mcp_outpost.destination_patch import note_doubts
+from hookdeck_mcp_outpost.editing.patch import note_doubts
 from hookdeck_mcp_outpost.matching import seen_by_filter, subscribes
 
 USUAL_SAMPLE = 250

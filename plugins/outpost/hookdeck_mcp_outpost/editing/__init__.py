@@ -1,0 +1,1 @@
+"""Planned changes to tenants and destinations, with their trial and their undo."""
