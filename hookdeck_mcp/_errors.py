@@ -13,7 +13,10 @@ from typing import Any
 
 
 class ActionError(Exception):
-    """A call failed. The message says what failed, why, and what to do next."""
+    """A call failed. The message says what failed, why, and what to do next.
+
+    `raise ActionError("The export is not ready. Call again in a minute.")`
+    """
 
 
 class RefusalError(ActionError):

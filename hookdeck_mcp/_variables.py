@@ -29,7 +29,11 @@ def parse_switch(text: str) -> bool | None:
 
 
 class Settings(BaseSettings):
-    """Base class for settings read from variables. Stray spaces go, and `.env` is not read."""
+    """Base class for settings read from variables. Stray spaces go, and `.env` is not read.
+
+    class Desk(Settings):
+        desk_token: SecretStr | None = None  # From DESK_TOKEN.
+    """
 
     model_config = SettingsConfigDict(
         frozen=True, defer_build=True, env_ignore_empty=True, hide_input_in_errors=True

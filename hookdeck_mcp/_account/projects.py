@@ -18,7 +18,10 @@ _DECORATED = re.compile(r"\[(?P<organization>[^\]]*)\] (?P<name>.+)")
 
 @dataclass(frozen=True)
 class Project:
-    """A Hookdeck project. Its name and type are None where the key may not read them."""
+    """A Hookdeck project. Its name and type are None where the key may not read them.
+
+    `Project("tm_1", "production").label` is `"production (tm_1)"`.
+    """
 
     id: str
     name: str | None = None

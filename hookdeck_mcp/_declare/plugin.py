@@ -52,6 +52,8 @@ Host = HookdeckHost | OwnHost
 class Plugin:
     """A product, found through the entry point group `hookdeck_mcp.plugins`.
 
+        plugin = Plugin("desk", tools=[tickets], host=OwnHost("https://desk.example.test/api"))
+
     Paths, as in `secrets`, are dotted keys that match at any depth and in any letter case. `*` is
     a wildcard within a key, lists are transparent, and `$.` starts at the top of a result.
     """

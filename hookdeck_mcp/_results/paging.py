@@ -10,7 +10,10 @@ from hookdeck_mcp._json import Json
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Return this for a long text. The caller gets what fits, and the offset of the rest."""
+    """Return this for a long text. The caller gets what fits, and the offset of the rest.
+
+    `return Excerpt(ticket["log"], offset)`, in an action that takes `offset: Offset = 0`.
+    """
 
     text: str
     offset: int = 0
@@ -27,7 +30,10 @@ class Excerpt:
 
 
 def paginate(rows: Sequence[Any], limit: int, next: str | None = None) -> Json:
-    """One page of `rows`, in the form of an API's list."""
+    """One page of `rows`, in the form of an API's list.
+
+    `return paginate(await api.get("/labels"), limit, next)`
+    """
     if next is not None and not (next.isdecimal() and len(next) < 10):
         raise ActionError("next is not a cursor of this list. Pass pagination.next as it came.")
     start = int(next or 0)
@@ -36,7 +42,10 @@ def paginate(rows: Sequence[Any], limit: int, next: str | None = None) -> Json:
 
 
 def next_cursor(page: Json | None) -> str | None:
-    """The cursor of the page that follows, if one does."""
+    """The cursor of the page that follows, if one does.
+
+    `next_cursor({"models": [], "pagination": {"next": "abc"}})` is `"abc"`.
+    """
     return ((page or {}).get("pagination") or {}).get("next") or None
 
 

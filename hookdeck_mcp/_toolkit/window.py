@@ -17,7 +17,7 @@ _STEP_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 
 
 class MetricsRange(TypedDict, total=False):
-    """The time range and bucket size of a metrics query."""
+    """The time range and bucket size of a metrics query: `**range: Unpack[MetricsRange]`."""
 
     start: Annotated[Time, "ISO 8601, or ago as 2h. Default 24h."]
     end: Annotated[Time, Arg("Default now.", example="5m")]
@@ -30,7 +30,11 @@ class MetricsRange(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Window:
-    """A span of time to report on."""
+    """A span of time to report on. One that ends before it starts is refused.
+
+    window = Window(since)
+    await api.get("/metrics", **window.bounds(), granularity=window.granularity)
+    """
 
     start: datetime
     end: datetime = field(default_factory=now)
@@ -61,7 +65,8 @@ class Window:
         """A round bucket size that gives at most 60 buckets, or whole days beyond that."""
         # "1h" is a little over an hour by the time that the window is made.
         needed = math.ceil((self.end - self.start) / timedelta(hours=1) - 0.02)
-        return timedelta(minutes=next((m for m in _STEP_MINUTES if m >= needed), 1440))
+        long_enough = (minutes for minutes in _STEP_MINUTES if minutes >= needed)
+        return timedelta(minutes=next(long_enough, _STEP_MINUTES[-1]))
 
     @property
     def granularity(self) -> str:

@@ -16,7 +16,10 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "M": 2_592_00
 
 
 def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """A query value as a list: `as_list("a")` is `["a"]`, and `as_list(None)` is empty."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _within(wanted: Any) -> Callable[[Any], bool]:
@@ -37,7 +40,10 @@ def _word(value: Any) -> str:
 
 
 def select(records: Iterable[Json], query: Json, fields: Iterable[str]) -> list[Json]:
-    """The records that pass the query's filters on these fields. Other filters are ignored."""
+    """The records that pass the query's filters on these fields. Other filters are ignored.
+
+    `select(tickets, request.query, ["status", "created_at"])`
+    """
     rows = list(records)
     for field in fields:
         if field in query:
@@ -47,7 +53,10 @@ def select(records: Iterable[Json], query: Json, fields: Iterable[str]) -> list[
 
 
 def seek_page(rows: Sequence[Json], query: Json, order_by: str, limit: int) -> Json:
-    """One page, newest first unless asked otherwise. Raises ValueError for a foreign cursor."""
+    """One page, newest first unless asked otherwise. Raises ValueError for a foreign cursor.
+
+    `seek_page(tickets, request.query, order_by="created_at", limit=20)`
+    """
     direction = query.get("dir", "desc").lower()
 
     def position(row: Json) -> list[str]:
@@ -84,6 +93,8 @@ def metric_rows(
     zero_fill: tuple[str, str] | None = None,
 ) -> Json:
     """A metrics reply: the records grouped by the query's granularity and dimensions.
+
+        metric_rows(tickets, "created_at", request.query, measures={"count": len})
 
     `zero_fill` is a range in which empty buckets get a row too. Raises ValueError for a
     granularity that the APIs refuse.

@@ -16,7 +16,10 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 @dataclass
 class Received:
-    """One request, and afterwards the sandbox's answer to it."""
+    """One request, and afterwards the sandbox's answer to it.
+
+    For `GET /tickets?status[]=open`, `request.query` is `{"status": ["open"]}`.
+    """
 
     method: str
     path: str
@@ -50,7 +53,10 @@ class Received:
 
 
 class Refused(Exception):  # noqa: N818 - reads as the server's verdict
-    """Raise it in a handler to answer with an error. A body of None is an empty one."""
+    """Raise it in a handler to answer with an error. A body of None is an empty one.
+
+    `raise Refused(404, {"message": "No such ticket"})`
+    """
 
     def __init__(self, status: int, body: Any = None) -> None:
         self.status, self.body = status, body
@@ -84,7 +90,14 @@ class Routes:
 
 
 class Imitation:
-    """One product's API in the sandbox."""
+    """One product's API in the sandbox.
+
+    class DeskImitation(Imitation):
+        mount = "/desk"
+
+        def answer(self, request):
+            return routes.answer(self, request)
+    """
 
     mount = ""
     """The path under which it is served. Hookdeck's main API has none."""

@@ -20,6 +20,11 @@ _VERSIONS = ("/2026-09-01", "/api/v1", "/v1")
 
 
 class Sandbox(httpx.AsyncBaseTransport):
+    """The imitations of these plugins' APIs, behind one address.
+
+    `httpx.AsyncClient(transport=Sandbox([plugin]))`, or serve it with any ASGI server.
+    """
+
     def __init__(self, plugins: Sequence[Plugin], url: str = "http://sandbox.invalid") -> None:
         self.url = url
         self.platform = _platform.Platform(url)

@@ -24,7 +24,10 @@ Handler = Callable[[httpx.Request], Any]
 
 @dataclass
 class Agent:
-    """An MCP client, with the shortcuts that tests want."""
+    """An MCP client, with the shortcuts that tests want.
+
+    `ticket = await agent.data("desk_tickets", "get", id="7")`
+    """
 
     client: Client[Any]
     sandbox: Sandbox | None = None
@@ -70,6 +73,9 @@ async def connect(
     **options: Any,
 ) -> AsyncIterator[Agent]:
     """Serve these plugins to an in-memory client. Nothing reaches the network.
+
+        async with connect(plugin, allow_write=True) as agent:
+            await agent.data("desk_tickets", "rename", id="7", title="Refund")
 
     Requests go to the plugins' sandbox, or to `api` if given. `settings` replace those of the
     plugin that they belong to. `mode="legacy"` uses the handshake protocol. Options are named

@@ -23,6 +23,8 @@ async def check_plugin(
 ) -> None:
     """Call every action with its example, in both modes. Raises AssertionError with each fault.
 
+    `await check_plugin(plugin)` checks:
+
     - Schemas: every major client accepts them.
     - Gating: in read-only mode a write is neither listed nor run, and sends no request.
     - Examples: every other action succeeds, against the plugin's sandbox or `api`.
