@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from hookdeck_mcp._cli.parser import build_parser
 from hookdeck_mcp._flags import variables_of
@@ -19,6 +20,22 @@ def test_the_tool_reference_is_current():
     assert (ROOT / "docs/tools.md").read_bytes() == generated.stdout, "Run `make generated`."
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_to_a_section_finds_it():
+    broken = [
+        f"{page.name}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+        if anchor not in anchors_of(page.parent / (target or page.name))
+    ]
+
+    assert broken == []
+
+
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     targets = {
         (page.parent / target).resolve()
@@ -28,6 +45,17 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 
     assert [target for target in targets if not target.exists()] == []
     assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_recipe_for_an_action_passes_its_own_tests():
+    recipe = (ROOT / "docs/adding-an-action.md").read_text()
+    for name, code in re.findall(r"`([\w.]+)`:\n\n```python\n(.*?)```", recipe, re.DOTALL):
+        Path(name).write_text(code)
+
+    run = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+
+    assert run.returncode == 0, run.stdout
+    assert "3 passed" in run.stdout
 
 
 def test_every_flag_and_variable_is_documented():
