@@ -91,7 +91,9 @@ class Api(Requester):
         entry = self._call.catalog.sibling(self._entry, action)
         if entry.withheld or entry.why_not_for(arguments):
             return None
-        return entry.call(given(**arguments, project=self._project_argument))
+        suggestion = entry.call(given(**arguments, project=self._project_argument))
+        self._call.log.suggestions.append(suggestion)
+        return suggestion
 
     async def progress(self, done: float, total: float | None = None) -> None:
         """Tell the client how far a long action has come: `await api.progress(3, 10)`."""

@@ -31,6 +31,7 @@ class CallLog:
     confirmation: Json | None = None
     """What the person was asked, and answered."""
     notes: list[str] = field(default_factory=list)
+    suggestions: list[Json] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
     """Values that this call has handled, and that no message may repeat."""
     secret_names: set[str] = field(default_factory=set)

@@ -18,6 +18,8 @@ class Success:
     truncated: bool = False
     undo: Json | None = None
     undo_impossible: str | None = None
+    suggestions: Sequence[Json] = ()
+    """The calls that the action suggested. A payload in `data` may only look like one."""
 
     def envelope(self) -> Json:
         meta: Json = {

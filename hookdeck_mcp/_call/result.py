@@ -105,4 +105,5 @@ class Result:
         # An undo is never cut, so the notes take at most half of what it leaves.
         room_for_notes = (self._budget - _json.size(undo)) // 2
         notes = clip_to_fit(list(dict.fromkeys(self._notes)), room_for_notes)
-        return Success(data, self._call.log.project, notes, self._truncated, undo, reason)
+        log = self._call.log
+        return Success(data, log.project, notes, self._truncated, undo, reason, log.suggestions)

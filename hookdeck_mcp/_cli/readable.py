@@ -27,11 +27,13 @@ class Readable:
         self._options = options
 
     def print(self, result: Success) -> None:
-        data = _json.loads(_json.encode(result.data))  # Plain JSON, whatever the action returned.
+        # As plain JSON, whatever the action returned.
+        data, suggestions = _json.loads(_json.encode([result.data, result.suggestions]))
+        data = self._with_commands(data, suggestions)
         if is_page(data):
             self._print_page(data)
         else:
-            self._print_outline(self._with_commands(data))
+            self._print_outline(data)
 
         self._console.print()
         if result.undo:
@@ -53,7 +55,7 @@ class Readable:
             self._print_outline(rows)
         rest = {key: page[key] for key in page if key not in ("models", "pagination", "count")}
         if rest:
-            self._print_outline(self._with_commands(rest))
+            self._print_outline(rest)
         if cursor := next_cursor(page):
             more = f"For more, add --all or {shlex.quote(f'next={cursor}')}"
             self._console.print(_printable(more), style="dim")
@@ -88,20 +90,14 @@ class Readable:
         for line in _outline(value):
             self._console.print(line)
 
-    def _with_commands(self, data: Any) -> Any:
-        """Only where an action puts its suggestions. Deeper down, a stranger's payload may be."""
-        if not isinstance(data, dict):
-            return data
-        shown = self._with_command(data)
-        if isinstance(data.get("findings"), list):
-            shown["findings"] = [self._with_command(finding) for finding in data["findings"]]
-        return shown
-
-    def _with_command(self, record: Any) -> Any:
-        suggestion = record.get("next") if isinstance(record, dict) else None
-        if isinstance(suggestion, dict) and suggestion.keys() == {"tool", "arguments"}:
-            return record | {"next": self._command(suggestion)}
-        return record
+    def _with_commands(self, value: Any, suggestions: Sequence[Json]) -> Any:
+        if value in suggestions:
+            return self._command(value)
+        if isinstance(value, dict):
+            return {key: self._with_commands(item, suggestions) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_commands(item, suggestions) for item in value]
+        return value
 
     def _command(self, call: Json) -> str | Json:
         """The call as a command with today's options, or as it is if it would not paste."""

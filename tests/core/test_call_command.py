@@ -74,9 +74,11 @@ def test_a_terminal_gets_a_table_that_fits_and_says_what_it_lacks(at_terminal, r
 def test_each_suggestion_at_a_terminal_is_a_command_that_runs(at_terminal, run, sandbox):
     shown = at_terminal("gateway call gateway_investigate overview --allow-write")
 
-    commands = re.findall(r"next: hookdeck-mcp (.*)", shown)
+    commands = re.findall(r": hookdeck-mcp (.*)", shown)
 
     assert len(commands) > 2
+    assert "then: hookdeck-mcp" in shown
+    assert "arguments:" not in shown
     for command in commands:
         assert re.fullmatch(r"gateway call .* --allow-write", command)
         code, _, err = run(command)
