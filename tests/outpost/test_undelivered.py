@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from hookdeck_mcp_outpost.log import failed, reader, unattempted
+from hookdeck_mcp_outpost.log import failed, reader
 from hookdeck_mcp_outpost.sandbox import delivery
 from tests.outpost.fleet import Hook, ago, follow_to_the_end
 
@@ -63,7 +63,7 @@ async def test_a_late_attempt_from_before_the_window_hides_no_loss(store, operat
 async def test_metrics_lead_to_one_loss_among_many_events(
     world, store, operator, hook, monkeypatch
 ):
-    monkeypatch.setattr(unattempted, "_PAGE_ON_MANAGED", 10)
+    monkeypatch.setattr(reader.Reader, "event_page_size", 10)
     Hook(store, "shop", "sibling")
     for hours in range(1, 700, 3):
         hook.publish(at=ago(hours=hours))
@@ -96,7 +96,7 @@ async def test_a_search_that_is_cut_short_goes_on_to_the_exact_total(
     world, store, operator, monkeypatch
 ):
     monkeypatch.setattr(reader, "MAX_PAGE", 4)
-    monkeypatch.setattr(unattempted, "_PAGE_ON_MANAGED", 3)
+    monkeypatch.setattr(reader.Reader, "event_page_size", 3)
     for number in range(4):
         hook = Hook(store, f"t{number}")
         Hook(store, hook.tenant_id, "sibling")

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from hookdeck_mcp_outpost import OutpostSettings
-from hookdeck_mcp_outpost.log import failed, unattempted
+from hookdeck_mcp_outpost.log import failed, reader
 from hookdeck_mcp_outpost.redelivery import sender
 from hookdeck_mcp_outpost.sandbox.store import Store
 from tests.outpost.fleet import follow_to_the_end
@@ -57,8 +57,7 @@ def _lower_the_thresholds(patch):
     """So that a small fleet is searched as a large one is, by its counts."""
     patch.setattr(failed, "_AFFORDABLE", 0)
     patch.setattr(failed, "_AFFORDABLE_ON_MANAGED", 0)
-    patch.setattr(unattempted, "_PAGE_ON_MANAGED", 4)
-    patch.setattr(unattempted, "MAX_PAGE", 4)
+    patch.setattr(reader.Reader, "event_page_size", 4)
 
 
 async def _verdict(agent):

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
-from hookdeck_mcp import Api, ApiError, Json, Report, Window, sparkline, timestamp
+from hookdeck_mcp import Api, ApiError, Json, Report, Window, next_cursor, sparkline, timestamp
 from hookdeck_mcp_outpost.investigation import evidence, suggestions
 from hookdeck_mcp_outpost.investigation.findings import Failures
 from hookdeck_mcp_outpost.investigation.incidents import Incident
 from hookdeck_mcp_outpost.log.reader import Reader, filters_for, for_each, together
-from hookdeck_mcp_outpost.log.records import Delivery, Target, cause_of
+from hookdeck_mcp_outpost.log.records import Attempt, Delivery, Target, cause_of
 from hookdeck_mcp_outpost.log.scope import Scope
 from hookdeck_mcp_outpost.log.tallies import BY_TARGET
 
 REQUESTS_EACH = 2
 _MOST_DETAILED = 40
+_FEWEST_READ_TOGETHER = 3
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Details:
             return None
         target = incident.targets[0]
         if not incident.undelivered:
-            return api.suggest("investigate.undelivered", **target._asdict())
+            return api.suggest("investigate.undelivered", **suggestions.ids_of(target))
         # At one destination, one recovery may as well cover every cause.
         code = incident.code if len(incident.targets) > 1 else None
         undelivered = [*incident.undelivered, *others]
@@ -93,11 +94,34 @@ async def read_details(reader: Reader, scope: Scope, ranked: Sequence[Details]) 
                 partial(_read_outcome, reader, scope, details),
             )
 
-    if reader.is_rationed:
-        for details in ranked[:_MOST_DETAILED]:  # In turn, so that the requests go to the worst.
-            await read(details)
-    else:
-        await for_each(ranked[:_MOST_DETAILED], read)
+    ranked = ranked[:_MOST_DETAILED]
+    if not reader.is_rationed:
+        await for_each(ranked, read)
+        return
+    with suppress(ApiError):
+        await _read_latest_deliveries(reader, ranked)
+    for details in ranked:  # In turn, so that the requests go to the worst.
+        await read(details)
+
+
+async def _read_latest_deliveries(reader: Reader, ranked: Sequence[Details]) -> None:
+    """One request for all, which is exact for each whose last failure the page reaches back to."""
+    last_failures = [one.incident.last_failure for one in ranked if one.incident.last_failure]
+    if len(last_failures) < _FEWEST_READ_TOGETHER:
+        return
+    page = await reader.page(
+        "/attempts",
+        status="success",
+        time={"gte": min(last_failures)},
+        **filters_for({target for details in ranked for target in details.incident.targets}),
+    )
+    newest_first = [Attempt.of(row) for row in page["models"]]
+    is_cut = bool(next_cursor(page) and newest_first)
+    for details in ranked:
+        since, targets = details.incident.last_failure, set(details.incident.targets)
+        if since and not (is_cut and newest_first[-1].time > since):
+            later = (attempt for attempt in newest_first if attempt.time > since)
+            details.delivered_since = sum(attempt.target in targets for attempt in later)
 
 
 async def _read_outcome(reader: Reader, scope: Scope, details: Details) -> None:
@@ -105,7 +129,7 @@ async def _read_outcome(reader: Reader, scope: Scope, details: Details) -> None:
     last_failure = details.incident.last_failure
     if not last_failure and len(details.incident.targets) == 1:
         last_failure = newest_seen
-    if last_failure:
+    if last_failure and details.delivered_since is None:
         await _read_deliveries(reader, scope, details, last_failure)
 
 

@@ -1,5 +1,6 @@
 """Turns what `overview` has read into findings, the most urgent first."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -30,16 +31,18 @@ class FleetFindings:
 
     def ranked(self, incidents: Sequence[Incident]) -> list[Details]:
         """What failed lately comes first, then what failed in the window, each by its size."""
-        unrepaired = [incident for incident in incidents if incident.is_open]
-        usable = [incident for incident in unrepaired if self._is_usable(incident.targets[0])]
-        # Older failures at a disabled destination are told in its own finding.
-        unusable = [
-            incident
-            for incident in unrepaired
-            if incident.failed_in_window and not self._is_usable(incident.targets[0])
-        ]
-        repaired = [incident for incident in incidents if incident.is_open is False]
-        merged = [*merge_widespread(usable), *unusable, *merge_widespread(repaired)]
+        # Only incidents that call for the same remedy are merged.
+        alike: dict[str, list[Incident]] = defaultdict(list)
+        for incident in incidents:
+            target = incident.targets[0]
+            if incident.is_open is False:
+                alike["repaired"].append(incident)
+            elif incident.is_open and self._is_usable(target):
+                alike["usable"].append(incident)
+            elif incident.is_open and incident.failed_in_window:
+                # Older failures at a disabled destination are told in its own finding.
+                alike[self.destinations.state(target)].append(incident)
+        merged = [incident for group in alike.values() for incident in merge_widespread(group)]
         merged.sort(key=self._urgency, reverse=True)
         return [Details(incident, self.survey.window) for incident in merged]
 

@@ -48,6 +48,13 @@ class Incident:
         return len(self.undelivered), self.events
 
 
+def count_events(incidents: Sequence[Incident]) -> int:
+    """Once for each destination, also an event that failed in several ways."""
+    attempts = [attempt for one in incidents if one.was_read for attempt in one.attempts]
+    read = {(attempt.target, attempt.event_id) for attempt in attempts}
+    return len(read) + sum(one.first_failed_in_window for one in incidents if not one.was_read)
+
+
 async def count_by_code(reader: Reader, window: Window, tenant_ids: Sequence[str]) -> list[Json]:
     """The attempts in the window, by destination and code."""
     return await reader.metrics(

@@ -9,6 +9,7 @@ from hookdeck_mcp_outpost import cursors
 from hookdeck_mcp_outpost.investigation import failures
 from hookdeck_mcp_outpost.investigation.findings import FailureFinding, Finding, Status, as_json
 from hookdeck_mcp_outpost.investigation.fleet_findings import FleetFindings
+from hookdeck_mcp_outpost.investigation.incidents import Incident, count_events
 from hookdeck_mcp_outpost.investigation.survey import Survey
 from hookdeck_mcp_outpost.investigation.tenant_walk import PART, Position, TenantWalk
 from hookdeck_mcp_outpost.log.destinations import Destinations
@@ -33,13 +34,13 @@ class Overview:
         self._earlier = cursors.decode(Progress, cursor)
         self._reader = Reader.of(api)
         self._survey = Survey.of(window)
-        self._destinations = Destinations()
+        self._destinations = Destinations(api)
         self._walk = TenantWalk(self._reader, self._destinations, self._earlier.tenants)
         self._findings = FleetFindings(api, self._survey, self._destinations)
+        self._incidents: list[Incident] = []
 
     async def answer(self, offset: int) -> Json:
         incidents = [self._findings.failure(details) for details in await self._read()]
-        repaired = [finding for finding in incidents if finding.kind == "recovered"]
         findings = self._problems(incidents)
         status = self._status(findings)
 
@@ -48,12 +49,12 @@ class Overview:
             status=status,
             since=Report.time(window.start),
             until=Report.time(window.end) if self._is_review else None,
-            **({} if self._cursor else self._totals(repaired)),
+            **({} if self._cursor else self._totals()),
             tenants_checked=len(self._destinations.by_tenant),
             next=self._going_on(findings),
         )
         if self._is_review:
-            findings += repaired
+            findings += [finding for finding in incidents if finding.kind == "recovered"]
         ranks = Report.page_order([finding.kind for finding in findings])[offset:]
         return self._reader.report.finish_page(
             answer,
@@ -72,7 +73,7 @@ class Overview:
         if survey.found.error:
             raise survey.found.error
 
-        incidents = survey.incidents()
+        incidents = self._incidents = survey.incidents()
         detailed = min(len(self._shown(self._findings.ranked(incidents))), _DETAILED_ON_MANAGED)
         walker = reader.leaving(requests=detailed * failures.REQUESTS_EACH, share_of_time=0.15)
         worst_first = sorted(incidents, key=lambda incident: incident.size, reverse=True)
@@ -108,7 +109,7 @@ class Overview:
             return "unknown"
         return "healthy"
 
-    def _totals(self, repaired: Sequence[FailureFinding]) -> Json:
+    def _totals(self) -> Json:
         counts = self._survey.counts
         totals = self._survey.totals()
         if counts is not None:
@@ -119,8 +120,9 @@ class Overview:
             self._api.note("No attempt was made in this window.")
         if lost := self._findings.lost_with_their_destination():
             totals["undelivered_to_deleted"] = len(lost)
+        repaired = [incident for incident in self._incidents if incident.is_open is False]
         if repaired and not self._is_review:
-            totals["recovered"] = sum(finding.events for finding in repaired)
+            totals["recovered"] = count_events(repaired)
             self._api.note("Some events failed and arrived later. Give until=now to see why.")
         return totals
 

@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection
 from datetime import datetime
 
-from hookdeck_mcp import Api, Json, given, timestamp
+from pydantic import TypeAdapter
+
+from hookdeck_mcp import Api, Id, Json, given, timestamp
 from hookdeck_mcp_outpost.log.records import Delivery, Target
 
 NOT_HELD = "Events published while it is disabled are not held for it."
@@ -23,6 +25,7 @@ _CREDENTIALS = (
 )
 _GONE = "Nothing answers at this path. Check the destination's URL before a retry."
 _ABOUT_SIGNING = re.compile(r"signature|signing|hmac", re.IGNORECASE)
+_ID = TypeAdapter(Id)
 
 
 def advice_on(code: str, response: Json | None) -> str | None:
@@ -39,6 +42,8 @@ def after_failures(
     api: Api, target: Target, advice: str | None, recovery: Json | None, since: datetime
 ) -> Json | None:
     """`recovery` is the call to send unless the advice says that it would fail."""
+    if not ids_of(target):
+        return recovery
     ids = {"tenant_id": target.tenant_id, "id": target.destination_id}
     settings = api.suggest("destinations.get", **ids)
     if advice == _SIGNATURE:
@@ -47,7 +52,7 @@ def after_failures(
         return settings
     return recovery or api.suggest(
         "attempts.list",
-        **as_filters(target._asdict()),
+        **as_filters(ids_of(target)),
         time_after=timestamp(since),
         status="failed",
     )
@@ -55,18 +60,22 @@ def after_failures(
 
 def after_disabling(api: Api, target: Target) -> Json | None:
     """Enable it if that is allowed, or else look at why it was disabled."""
+    if not ids_of(target):
+        return None
     enable = api.suggest(
         "destinations.enable", tenant_id=target.tenant_id, id=target.destination_id
     )
     return enable or api.suggest(
-        "attempts.list", **as_filters(target._asdict()), include=["response_data"], limit=3
+        "attempts.list", **as_filters(ids_of(target)), include=["response_data"], limit=3
     )
 
 
 def after_enabling(api: Api, target: Target, disabled_at: str) -> Json | None:
     """Enabling erases `disabled_at`, so the backfill has to be worked out beforehand."""
+    if not ids_of(target):
+        return None
     since = timestamp(datetime.fromisoformat(disabled_at))
-    return plan(api, "backfill", {"time_after": since, **as_filters(target._asdict())})
+    return plan(api, "backfill", {"time_after": since, **as_filters(ids_of(target))})
 
 
 def after_no_attempt(api: Api, deliveries: Collection[Delivery]) -> Json | None:
@@ -85,13 +94,22 @@ def query_for(deliveries: Collection[Delivery], code: str | None = None) -> Json
     )
     targets = {delivery.target for delivery in deliveries}
     if len(targets) == 1:
-        return query | as_filters(targets.pop()._asdict())
+        return query | as_filters(ids_of(targets.pop()))
     return query
 
 
+def ids_of(target: Target) -> dict[str, str]:
+    """As arguments. Empty if no tool takes them as they are: Outpost allows any text as an id."""
+    try:
+        is_taken = all(id != "null" and _ID.validate_python(id) == id for id in target)
+    except ValueError:
+        is_taken = False
+    return target._asdict() if is_taken else {}
+
+
 def as_filters(ids: dict[str, str]) -> Json:
-    """For arguments that take several ids, where a comma in a text would make two of one."""
-    return {name: [id] if "," in id else id for name, id in ids.items()}
+    """For arguments that take several ids, and would read a comma or a bracket as a list."""
+    return {name: [id] if "," in id or "[" in id else id for name, id in ids.items()}
 
 
 def plan(api: Api, operation: str, query: Json) -> Json | None:

@@ -32,7 +32,8 @@ _CAUSES_SHOWN = 3
 
 
 async def tenant_health(api: Api, tenant_id: str, window: Window, offset: int) -> Json:
-    reader, survey, destinations = Reader.of(api), Survey.of(window, tenant_id), Destinations()
+    reader, destinations = Reader.of(api), Destinations(api)
+    survey = Survey.of(window, tenant_id)
     await together(
         partial(destinations.read_tenant, reader, tenant_id), partial(survey.read, reader)
     )
@@ -47,13 +48,15 @@ async def tenant_health(api: Api, tenant_id: str, window: Window, offset: int) -
     rows.sort(key=lambda row: list(_STATUS).index(row.kind))
     if not rows:
         api.note("This tenant has no destination, so its events go nowhere.")
-    going_on = api.suggest("investigate.undelivered", tenant_id=tenant_id)
+    searched_since = timestamp(survey.scope.window.start)
+    going_on = api.suggest("investigate.undelivered", tenant_id=tenant_id, since=searched_since)
+    to_deleted = survey.found.total - sum(row.undelivered or 0 for row in rows)
     answer = given(
         status=_STATUS[rows[0].kind] if rows else "problems",
         tenant_id=tenant_id,
         since=Report.time(window.start),
         **survey.totals(),
-        undelivered_to_deleted=survey.found.total - sum(r.undelivered or 0 for r in rows) or None,
+        undelivered_to_deleted=to_deleted or None,
         next=going_on if survey.found.remaining else None,
     )
     again = partial(

@@ -37,7 +37,7 @@ async def trace_event(api: Api, id: str, tenant_id: str | None) -> Json:
 
     is_partial = "attempts" in report.missing
     rows = [
-        _delivery(api, event, label(id, destinations.get(id)), own, is_partial=is_partial)
+        _delivery(api, event, label(api, id, destinations.get(id)), own, is_partial=is_partial)
         | _state(api, event, destinations.get(id))
         for id, own in attempts.items()
     ]
@@ -133,7 +133,7 @@ def _unmatched(api: Api, event: Json, destination: Json) -> Json:
         reason = {"reason": "unknown: it was disabled then, or the event named one destination"}
     return given(
         kind="not_matched",
-        destination=label(destination["id"], destination),
+        destination=label(api, destination["id"], destination),
         **reason,
         changed_since=(is_later("updated_at") and not is_later("created_at")) or None,
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 
 from hookdeck_mcp import Api, Json, Report, Window, given, timestamp
@@ -12,7 +13,7 @@ from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import Reader
 from hookdeck_mcp_outpost.log.records import Delivery, by_target, cause_of
 from hookdeck_mcp_outpost.log.scope import Scope
-from hookdeck_mcp_outpost.log.search import Remaining, find_undelivered
+from hookdeck_mcp_outpost.log.search import Remaining, Undelivered, find_undelivered
 
 _MOST_SHOWN = 16
 
@@ -24,6 +25,18 @@ class Progress:
     remaining: Remaining = field(default_factory=Remaining)
     failed: int = 0
     never_attempted: int = 0
+    oldest_never_attempted: datetime | None = None
+
+    def plus(self, found: Undelivered) -> "Progress":
+        times = [delivery.published_at for delivery in found.unattempted]
+        if self.oldest_never_attempted:
+            times.append(self.oldest_never_attempted)
+        return Progress(
+            found.remaining,
+            self.failed + len(found.failed),
+            self.never_attempted + len(found.unattempted),
+            min(times, default=None),
+        )
 
 
 async def list_undelivered(
@@ -42,38 +55,29 @@ async def list_undelivered(
 
     by_destination = by_target([*found.failed, *found.unattempted])
     groups = sorted(by_destination.values(), key=lambda group: (-len(group), group[0].target))
-    destinations = Destinations()
+    destinations = Destinations(api)
     shown = groups[offset : offset + _MOST_SHOWN]
     await destinations.read(reader, [group[0].target.tenant_id for group in shown])
 
-    progress = Progress(
-        found.remaining,
-        earlier.failed + len(found.failed),
-        earlier.never_attempted + len(found.unattempted),
-    )
-    query = {"time_after": timestamp(window.start), **suggestions.as_filters(only)}
-    retry = suggestions.plan(api, "retry", query) if progress.failed else None
-    backfill = None
-    if found.unattempted:
-        oldest = {"time_after": suggestions.query_for(found.unattempted)["time_after"]}
-        backfill = suggestions.plan(api, "backfill", query | oldest)
+    progress = earlier.plus(found)
+    again = partial(api.suggest, "investigate.undelivered", since=timestamp(window.start), **only)
+    is_stuck = cursor is not None and progress == earlier
+    if found.remaining and not is_stuck:
+        calls = given(next=again(next=cursors.encode(progress)))
+    else:
+        calls = _recoveries(api, window, only, progress)
     answer = given(
         undelivered=progress.failed + progress.never_attempted,
         lower_bound=bool(found.remaining) or None,
         failed=progress.failed,
         never_attempted=progress.never_attempted,
         since=Report.time(window.start),
-        next=retry or backfill,
-        then=retry and backfill,
+        **calls,
     )
-    again = partial(api.suggest, "investigate.undelivered", since=timestamp(window.start), **only)
     if cursor:
         api.note("The totals include the earlier calls. The destinations are this call's part.")
     if found.remaining:
         api.note("The search was cut short, so undelivered is a lower bound.")
-    if found.remaining and not (cursor and progress == earlier):
-        answer.pop("then", None)
-        answer |= given(next=again(next=cursors.encode(progress)))
     return reader.report.finish_page(
         answer,
         "destinations",
@@ -81,6 +85,19 @@ async def list_undelivered(
         later_kinds=["destination"] * len(groups[offset + len(shown) :]),
         next_page=lambda count: again(offset=offset + count, next=cursor),
     )
+
+
+def _recoveries(api: Api, window: Window, only: dict[str, str], progress: Progress) -> Json:
+    """The plan to send `next`, and the one to send `then` if both kinds are needed."""
+
+    def plan(operation: str, since: datetime) -> Json | None:
+        query = {"time_after": timestamp(since), **suggestions.as_filters(only)}
+        return suggestions.plan(api, operation, query)
+
+    oldest = progress.oldest_never_attempted
+    retry = plan("retry", window.start) if progress.failed else None
+    backfill = plan("backfill", oldest) if oldest else None
+    return given(next=retry, then=backfill) if retry else given(next=backfill)
 
 
 def _group(deliveries: list[Delivery], destinations: Destinations) -> UndeliveredGroup:

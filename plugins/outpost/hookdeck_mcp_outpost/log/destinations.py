@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
-from hookdeck_mcp import ApiError, Json, given
+from hookdeck_mcp import Api, ApiError, Json, Report, given
 from hookdeck_mcp_outpost.log.reader import AllowanceSpentError, Reader, for_each
 from hookdeck_mcp_outpost.log.records import Target
 
@@ -14,7 +14,8 @@ State = Literal["enabled", "disabled", "deleted", "unknown"]
 class Destinations:
     """Those of the tenants that were read so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, api: Api) -> None:
+        self._api = api
         self.by_tenant: dict[str, dict[str, Json]] = {}
         self.unreadable: dict[str, ApiError] = {}
         """The tenants for which Outpost answered with an error."""
@@ -59,7 +60,7 @@ class Destinations:
         ]
 
     def label(self, target: Target) -> Json:
-        return label(target.destination_id, self.record(target))
+        return label(self._api, target.destination_id, self.record(target))
 
     async def _read_or_note(self, reader: Reader, tenant_id: str) -> None:
         try:
@@ -73,7 +74,8 @@ class Destinations:
                 self.unreadable[tenant_id] = error
 
 
-def label(id: str, destination: Json | None) -> Json:
+def label(api: Api, id: str, destination: Json | None) -> Json:
     """A destination has no name, so it is shown with its type and address, where known."""
     known = destination or {}
-    return given(id=id, type=known.get("type"), target=known.get("target") or None)
+    address = Report.sample(api.masked(known.get("target") or None))
+    return given(id=id, type=known.get("type"), target=address)

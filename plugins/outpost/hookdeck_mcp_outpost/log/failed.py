@@ -22,12 +22,19 @@ class FailedSearch:
     """
 
     def __init__(
-        self, reader: Reader, scope: Scope, tallies: Tallies | None, cursor: Bookmark | None
+        self,
+        reader: Reader,
+        scope: Scope,
+        tallies: Tallies | None,
+        cursor: Bookmark | None,
+        page_limit: int,
     ) -> None:
-        self._reader, self._scope, self._tallies = reader, scope, tallies
+        self._reader, self._scope, self._page_limit = reader, scope, page_limit
+        self._has_tallies = tallies is not None
+        self._tallies = tallies or {}
         self._is_resumed = cursor is not None
         self._seen: dict[Pair, Delivery] = {}
-        failed = sum(tally.to_now.failed for tally in (tallies or {}).values())
+        failed = sum(tally.to_now.failed for tally in self._tallies.values())
         affordable = _AFFORDABLE_ON_MANAGED if reader.is_rationed else _AFFORDABLE
         self._relies_on_counts = failed > affordable
         self.cursor = cursor
@@ -36,29 +43,28 @@ class FailedSearch:
         """Every failed attempt that was read, also of the events that arrived later."""
 
     async def run(self) -> None:
-        suspects = self._suspects()
-        if suspects is not None and not suspects:
-            return
+        filters = self._scope.filters
+        if self._has_tallies:
+            suspects = self._suspects()
+            if not suspects:
+                return
+            filters |= filters_for(suspects)
         pages = self._reader.pages(
             "/attempts",
             after=self.cursor,
             status="failed",
             time={"gte": self._scope.window.start},
             include=["event"],
-            **self._scope.filters | (filters_for(suspects) if suspects else {}),
+            limit=self._page_limit,
+            **filters,
         )
         async for rows, cursor in pages:
             await self._take(rows)
             self.cursor = cursor
 
-    def _suspects(self) -> set[Target] | None:
-        if self._tallies is None:
-            return None
-        return {
-            target
-            for target, tally in self._tallies.items()
-            if tally.to_now.failed and not (self._relies_on_counts and tally.repaired_itself)
-        }
+    def _suspects(self) -> set[Target]:
+        failing = (target for target, tally in self._tallies.items() if tally.to_now.failed)
+        return {target for target in failing if not self._is_settled(target)}
 
     async def _take(self, rows: list[Json]) -> None:
         new: list[Delivery] = []
@@ -83,11 +89,11 @@ class FailedSearch:
                 self.undelivered.append(delivery)
 
     def _is_settled(self, target: Target) -> bool:
-        tally = (self._tallies or {}).get(target)
+        tally = self._tallies.get(target)
         return bool(self._relies_on_counts and tally and tally.repaired_itself)
 
     def _may_have_arrived(self, delivery: Delivery) -> bool:
-        tally = (self._tallies or {}).get(delivery.target)
+        tally = self._tallies.get(delivery.target)
         if tally is None or delivery.failures[0].number > 1:
             return True
         if self._relies_on_counts:
@@ -96,7 +102,10 @@ class FailedSearch:
 
 
 def _delivery(attempt: Attempt, event: Json) -> Delivery:
-    published_at = datetime.fromisoformat(event["time"]) if "time" in event else attempt.time
+    published_at = attempt.time
+    if "time" in event:
+        # The publisher may set any time. One in the future would put the event outside each window.
+        published_at = min(datetime.fromisoformat(event["time"]), attempt.time)
     return Delivery(
         attempt.target,
         attempt.event_id,

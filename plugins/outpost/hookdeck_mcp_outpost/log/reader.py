@@ -14,6 +14,7 @@ from collections.abc import (
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import anyio
 
@@ -31,6 +32,11 @@ _MANAGED_REQUESTS = 23
 # Proxies commonly refuse a URL of 8 KB. Each id also needs `&event_id%5B100%5D=`.
 _QUERY_BYTES = 6000
 _BYTES_PER_PARAMETER = 19
+# The rest is for writing the answer.
+_SHARE_OF_DEADLINE = 0.92
+# Small enough that a page of events and its look-ups usually fit into one call's requests.
+_EVENT_PAGE_ON_MANAGED = 250
+_SMALLEST_PAGE = 15
 _NEEDED_FIELDS = {
     "/attempts": {"tenant_id", "destination_id", "event_id", "status", "time"},
     "/events": {"tenant_id", "matched_destination_ids", "time"},
@@ -43,8 +49,12 @@ class AllowanceSpentError(ApiError):
 
 
 @dataclass
-class _Requests:
-    left: float
+class _Allowance:
+    """Shared by the readers of one call."""
+
+    requests_left: float
+    has_run_out: bool = False
+    """Whether any read was given up for lack of requests or time."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ class Reader:
     api: Api
     report: Report
     """Its `missing` lists the parts that could not be read."""
-    _requests: _Requests
+    _allowance: _Allowance
     _stop_at: float
     _requests_kept: int = 0
 
@@ -60,17 +70,29 @@ class Reader:
     def of(cls, api: Api, *, rationed: bool = True) -> "Reader":
         """A self-hosted Outpost has no rate limit, so there only the deadline binds."""
         requests = _MANAGED_REQUESTS if rationed and not api.settings.self_hosted else math.inf
-        stop_at = anyio.current_time() + api.seconds_left * 0.92
-        return cls(api, Report(api), _Requests(requests), stop_at)
+        stop_at = anyio.current_time() + api.seconds_left * _SHARE_OF_DEADLINE
+        return cls(api, Report(api), _Allowance(requests), stop_at)
 
     @property
     def is_rationed(self) -> bool:
-        return self._requests.left != math.inf
+        return self._allowance.requests_left != math.inf
+
+    @property
+    def event_page_size(self) -> int:
+        return _EVENT_PAGE_ON_MANAGED if self.is_rationed else MAX_PAGE
 
     def leaving(self, *, requests: int = 0, share_of_time: float = 0) -> "Reader":
         """A reader that stops early enough to leave this much for the reads that follow."""
         seconds_kept = (self._stop_at - anyio.current_time()) * share_of_time
         return replace(self, _stop_at=self._stop_at - seconds_kept, _requests_kept=requests)
+
+    def page_limit_after_stall(self, limit: int) -> int:
+        """For the next call of a search that got nowhere in this one.
+
+        A search advances by whole pages. With long ids or a slow server, the look-ups for one page
+        can take more than a call allows.
+        """
+        return max(limit // 4, _SMALLEST_PAGE) if self._allowance.has_run_out else limit
 
     @contextmanager
     def part(self, name: str) -> Iterator[None]:
@@ -78,6 +100,7 @@ class Reader:
         try:
             yield
         except AllowanceSpentError as error:
+            self._allowance.has_run_out = True
             self.report.missing[name] = error.detail
         except ApiError as error:
             self.report.missing[name] = f"HTTP {error.status}" if error.status else "no valid reply"
@@ -91,10 +114,10 @@ class Reader:
         async with self._one_request():
             return await self.report.metrics(part, f"/metrics/{kind}", **query)
 
-    async def page(self, path: str, /, **query: Any) -> Json:
+    async def page(self, path: str, /, limit: int = MAX_PAGE, **query: Any) -> Json:
         """One page of a list, whose records have the fields that the searches need."""
         async with self._one_request():
-            reply = await self.report.page(path, **{"limit": MAX_PAGE} | query)
+            reply = await self.report.page(path, limit=min(limit, MAX_PAGE), **query)
         if not all(row.keys() >= _NEEDED_FIELDS[path] for row in reply["models"]):
             raise ApiError(f"Outpost answered GET {path} with records that lack some fields.")
         return reply
@@ -130,11 +153,11 @@ class Reader:
 
     @asynccontextmanager
     async def _one_request(self) -> AsyncIterator[None]:
-        if self._requests.left <= self._requests_kept:
+        if self._allowance.requests_left <= self._requests_kept:
             raise AllowanceSpentError(
                 "This call has used up its share of the rate limit.", detail="request budget spent"
             )
-        self._requests.left -= 1
+        self._allowance.requests_left -= 1
         if anyio.current_time() < self._stop_at:
             with anyio.CancelScope(deadline=self._stop_at):
                 yield
@@ -179,7 +202,7 @@ def _query_sized(ids: Iterable[str]) -> Iterator[list[str]]:
     size = 0
     for id in dict.fromkeys(ids):
         batch.append(id)
-        size += len(id) + _BYTES_PER_PARAMETER
+        size += len(quote(id, safe="", errors="replace")) + _BYTES_PER_PARAMETER
         if size >= _QUERY_BYTES:
             yield batch
             batch, size = [], 0

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from hookdeck_mcp import ApiError
+from hookdeck_mcp_outpost.arguments import MAX_PAGE
 from hookdeck_mcp_outpost.log import tallies
 from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.failed import FailedSearch
@@ -19,7 +20,8 @@ class Remaining:
     failed: bool = True
     failed_cursor: Bookmark | None = None
     unattempted: bool = True
-    unattempted_position: Position | None = None
+    unattempted_position: Position = field(default_factory=Position)
+    page_limit: int = MAX_PAGE
 
     def __bool__(self) -> bool:
         return self.failed or self.unattempted
@@ -47,28 +49,21 @@ async def find_undelivered(reader: Reader, scope: Scope, wanted: Remaining) -> U
     with reader.part(tallies.PART):
         # If metrics hang, there is still time to read the failed attempts without them.
         found.counts = await tallies.read_tallies(reader.leaving(share_of_time=0.4), scope)
-    counts_are_whole = tallies.PART not in reader.report.missing
 
     if wanted.failed:
-        await _find_failed(reader, scope, found, counts_are_whole)
+        await _find_failed(reader, scope, found)
     if wanted.unattempted and found.counts is not None:
-        search = UnattemptedSearch(reader, scope, found.counts, wanted.unattempted_position)
-        is_done = False
-        with reader.part("events without an attempt"):
-            await search.run()
-            is_done = tallies.PART not in reader.report.missing
-        found.unattempted = search.undelivered
-        found.remaining = replace(
-            found.remaining, unattempted=not is_done, unattempted_position=search.position
-        )
+        await _find_unattempted(reader, scope, found, found.counts)
+    if found.remaining == wanted:
+        page_limit = reader.page_limit_after_stall(wanted.page_limit)
+        found.remaining = replace(wanted, page_limit=page_limit)
     return found
 
 
-async def _find_failed(
-    reader: Reader, scope: Scope, found: Undelivered, counts_are_whole: bool
-) -> None:
-    counts = found.counts if counts_are_whole else None
-    search = FailedSearch(reader, scope, counts, found.remaining.failed_cursor)
+async def _find_failed(reader: Reader, scope: Scope, found: Undelivered) -> None:
+    wanted = found.remaining
+    counts = found.counts if _counts_are_whole(reader) else None
+    search = FailedSearch(reader, scope, counts, wanted.failed_cursor, wanted.page_limit)
     is_done = False
     with reader.part("failed attempts"):
         try:
@@ -79,4 +74,23 @@ async def _find_failed(
             raise
         is_done = True
     found.failed, found.failed_attempts = search.undelivered, search.attempts
-    found.remaining = replace(found.remaining, failed=not is_done, failed_cursor=search.cursor)
+    found.remaining = replace(wanted, failed=not is_done, failed_cursor=search.cursor)
+
+
+async def _find_unattempted(
+    reader: Reader, scope: Scope, found: Undelivered, counts: tallies.Tallies
+) -> None:
+    wanted = found.remaining
+    search = UnattemptedSearch(
+        reader, scope, counts, wanted.unattempted_position, wanted.page_limit
+    )
+    is_done = False
+    with reader.part("events without an attempt"):
+        await search.run()
+        is_done = _counts_are_whole(reader)
+    found.unattempted = search.undelivered
+    found.remaining = replace(wanted, unattempted=not is_done, unattempted_position=search.position)
+
+
+def _counts_are_whole(reader: Reader) -> bool:
+    return tallies.PART not in reader.report.missing

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import partial
 
 from hookdeck_mcp import Json, timestamp
 from hookdeck_mcp_outpost.log.reader import Reader, together
@@ -87,28 +86,38 @@ async def read_tallies(reader: Reader, scope: Scope) -> Tallies:
     start, logged_until = scope.window.start, scope.logged_until
     earlier = min(start - timedelta(days=1), scope.now - LOOKBACK)
 
-    async def read(kind: str, start: datetime, end: datetime, *spans: str) -> None:
+    async def rows(kind: str, start: datetime, end: datetime) -> list[tuple[Tally, Json]]:
+        """Each with the tally of its destination."""
         if timestamp(start) == timestamp(end):
-            return
-        for row in await count_by_target(reader, kind, start, end, scope.filters):
-            target = Target.of(row)
+            return []
+        found = await count_by_target(reader, kind, start, end, scope.filters)
+        if scope.destination_ids:
             # Filtered by destination, events still have a row for each other one they matched.
-            if scope.destination_ids and target.destination_id not in scope.destination_ids:
-                continue
-            for span in spans:
-                counts: Counts = getattr(tallies[target], span)
-                if kind == "events":
-                    counts.matched += int(row["count"])
-                else:
-                    counts.add_attempts(row)
+            found = [row for row in found if row["destination_id"] in scope.destination_ids]
+        return [(tallies[Target.of(row)], row) for row in found]
 
-    await together(
-        partial(read, "events", earlier, start, "before"),
-        partial(read, "attempts", earlier, start, "before"),
-        partial(read, "events", start, logged_until, "logged"),
-        partial(read, "attempts", start, logged_until, "logged", "to_now"),
-        partial(read, "attempts", logged_until, scope.horizon, "to_now"),
-    )
+    async def events_before() -> None:
+        for tally, row in await rows("events", earlier, start):
+            tally.before.matched += int(row["count"])
+
+    async def attempts_before() -> None:
+        for tally, row in await rows("attempts", earlier, start):
+            tally.before.add_attempts(row)
+
+    async def logged_events() -> None:
+        for tally, row in await rows("events", start, logged_until):
+            tally.logged.matched += int(row["count"])
+
+    async def logged_attempts() -> None:
+        for tally, row in await rows("attempts", start, logged_until):
+            tally.logged.add_attempts(row)
+            tally.to_now.add_attempts(row)
+
+    async def later_attempts() -> None:
+        for tally, row in await rows("attempts", logged_until, scope.horizon):
+            tally.to_now.add_attempts(row)
+
+    await together(events_before, attempts_before, logged_events, logged_attempts, later_attempts)
     return dict(tallies)
 
 

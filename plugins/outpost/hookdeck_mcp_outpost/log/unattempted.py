@@ -6,32 +6,41 @@ from a moment on is therefore the most that can have been lost by then. A span o
 while that is more than the search has found.
 """
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
 from hookdeck_mcp import Json, Window
-from hookdeck_mcp_outpost.arguments import MAX_PAGE
 from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.reader import MAX_FILTERED_TARGETS, Reader, filters_for, together
 from hookdeck_mcp_outpost.log.records import Delivery, Target
 from hookdeck_mcp_outpost.log.scope import Scope
 from hookdeck_mcp_outpost.log.tallies import Tallies, count_by_target
 
-# Small enough that a page and its look-ups always fit into one call's requests.
-_PAGE_ON_MANAGED = 250
 _FEW_ENOUGH_TO_LOOK_UP = 50
+_BEFORE_ANY_TARGET = Target("", "")
 
 
 @dataclass(frozen=True)
 class Position:
     """Destinations are searched in order, in groups, and each group from its oldest event."""
 
-    first_target: Target
+    done: Target = _BEFORE_ANY_TARGET
+    """The last destination of the groups that are done."""
+    group_end: Target | None = None
+    """The last of the present group. Counting off another group could repeat or skip events."""
     time: datetime | None = None
+    """The group's events before this time are done."""
     cursor: Bookmark | None = None
+
+
+@dataclass
+class _Bucket:
+    events: Counter[Target] = field(default_factory=Counter)
+    first_attempts: Counter[Target] = field(default_factory=Counter)
 
 
 @dataclass
@@ -47,33 +56,35 @@ class UnattemptedSearch:
     """If a read fails, what it has found is right, and a search from `position` finds the rest."""
 
     def __init__(
-        self, reader: Reader, scope: Scope, tallies: Tallies, position: Position | None
+        self, reader: Reader, scope: Scope, tallies: Tallies, position: Position, page_limit: int
     ) -> None:
         self._reader, self._scope, self._tallies = reader, scope, tallies
-        self._page_size = _PAGE_ON_MANAGED if reader.is_rationed else MAX_PAGE
+        self._usual_page = reader.event_page_size
+        self._page_limit = min(page_limit, self._usual_page)
         self._lost: Counter[Target] = Counter()
-        self.position = position or Position(Target("", ""))
+        self.position = position
         self.undelivered: list[Delivery] = []
 
     async def run(self) -> None:
-        ceilings = {target: self._lost_at_most(target) for target in sorted(self._tallies)}
-        first = self.position.first_target
-        suspects = [target for target, most in ceilings.items() if most > 0 and target >= first]
-        for start in range(0, len(suspects), MAX_FILTERED_TARGETS):
-            group = suspects[start : start + MAX_FILTERED_TARGETS]
-            if group[0] != self.position.first_target:
-                self.position = Position(group[0])
-            span = _Span(Window(self._scope.window.start, self._scope.logged_until))
-            for target in group:
-                span.matched[target] = self._tallies[target].logged.matched
-                span.opening_balance[target] = self._tallies[target].unattempted_at_start
-                span.lost_at_most[target] = ceilings[target]
-            await self._search(span)
+        suspects = sorted(target for target in self._tallies if self._lost_at_most(target) > 0)
+        while (start := bisect_right(suspects, self.position.done)) < len(suspects):
+            end = self.position.group_end or suspects[start : start + MAX_FILTERED_TARGETS][-1]
+            self.position = replace(self.position, group_end=end)
+            await self._search(self._whole_window(suspects[start : bisect_right(suspects, end)]))
+            self.position = Position(done=end)
+
+    def _whole_window(self, group: Sequence[Target]) -> _Span:
+        span = _Span(Window(self._scope.window.start, self._scope.logged_until))
+        for target in group:
+            span.matched[target] = self._tallies[target].logged.matched
+            span.opening_balance[target] = self._tallies[target].unattempted_at_start
+            span.lost_at_most[target] = self._lost_at_most(target)
+        return span
 
     def _lost_at_most(self, target: Target) -> int:
         tally = self._tallies[target]
         matched = tally.logged.matched
-        if tally.unattempted_at_most < 0 and matched <= self._page_size:
+        if tally.unattempted_at_most < 0 and matched <= self._usual_page:
             return matched  # More first attempts than events, so the counts prove nothing.
         return tally.unattempted_at_most if matched else 0
 
@@ -88,39 +99,39 @@ class UnattemptedSearch:
         ]
         if not targets:
             return
-        is_small = sum(span.matched[target] for target in targets) <= 2 * self._page_size
+        is_small = sum(span.matched[target] for target in targets) <= 2 * self._usual_page
         if is_small or window.end - window.start <= window.step:
             await self._read(window, targets)
             return
-        for bucket in await self._buckets(span, targets):
-            await self._search(bucket)
+        for part in await self._split(span, targets):
+            await self._search(part)
 
-    async def _buckets(self, span: _Span, targets: Sequence[Target]) -> list[_Span]:
+    async def _split(self, span: _Span, targets: Sequence[Target]) -> list[_Span]:
         """The span in shorter ones, oldest first."""
         window = span.window
-        matched = await self._by_bucket(window, targets)
+        buckets = await self._buckets(window, targets)
         balance = {target: span.opening_balance[target] for target in targets}
-        buckets: list[_Span] = []
-        for time, (events, first_attempts) in sorted(matched.items()):
+        parts: list[_Span] = []
+        for time, bucket in sorted(buckets.items()):
             start, end = max(time, window.start), min(time + window.step, window.end)
             if start >= end:
                 continue
-            opening = balance
-            balance = {t: opening[t] + events[t] - first_attempts[t] for t in targets}
-            buckets.append(_Span(Window(start, end), events, opening, dict(balance)))
+            opening_balance = dict(balance)
+            for target in targets:
+                balance[target] += bucket.events[target] - bucket.first_attempts[target]
+            parts.append(_Span(Window(start, end), bucket.events, opening_balance, dict(balance)))
 
-        later = span.lost_at_most
-        for bucket in reversed(buckets):
-            bucket.lost_at_most = {t: min(bucket.lost_at_most[t], later[t]) for t in targets}
-            later = bucket.lost_at_most
-        return buckets
+        # What a later balance no longer has was only on its way.
+        later = span
+        for part in reversed(parts):
+            for target in targets:
+                lowest = min(part.lost_at_most[target], later.lost_at_most[target])
+                part.lost_at_most[target] = lowest
+            later = part
+        return parts
 
-    async def _by_bucket(
-        self, window: Window, targets: Sequence[Target]
-    ) -> dict[datetime, tuple[Counter[Target], Counter[Target]]]:
-        """The events and the first attempts of each bucket."""
-        counts: dict[datetime, tuple[Counter[Target], Counter[Target]]]
-        counts = defaultdict(lambda: (Counter(), Counter()))
+    async def _buckets(self, window: Window, targets: Sequence[Target]) -> dict[datetime, _Bucket]:
+        buckets: dict[datetime, _Bucket] = defaultdict(_Bucket)
         filters = self._scope.filters | filters_for(targets)
 
         async def read(kind: str) -> None:
@@ -128,29 +139,29 @@ class UnattemptedSearch:
                 self._reader, kind, window.start, window.end, filters, window.granularity
             )
             for row in rows:
-                events, first_attempts = counts[datetime.fromisoformat(row["time_bucket"])]
+                bucket, target = buckets[datetime.fromisoformat(row["time_bucket"])], Target.of(row)
                 if kind == "events":
-                    events[Target.of(row)] += int(row["count"])
+                    bucket.events[target] += int(row["count"])
                 else:
-                    first_attempts[Target.of(row)] += int(row.get("first_attempt_count") or 0)
+                    bucket.first_attempts[target] += int(row.get("first_attempt_count") or 0)
 
         await together(partial(read, "events"), partial(read, "attempts"))
-        return counts
+        return buckets
 
     async def _read(self, window: Window, targets: Sequence[Target]) -> None:
-        first_target, done_until = self.position.first_target, self.position.time
+        start = max(window.start, self.position.time or window.start)
         filters = self._scope.filters | filters_for(targets)
         pages = self._reader.pages(
             "/events",
             after=self.position.cursor,
-            time={"gte": max(window.start, done_until or window.start), "lt": window.end},
-            limit=self._page_size,
+            time={"gte": start, "lt": window.end},
+            limit=self._page_limit,
             **filters,
         )
         async for events, cursor in pages:
             await self._take(_matches(events, set(targets)), filters)
-            self.position = Position(first_target, done_until, cursor)
-        self.position = Position(first_target, window.end)
+            done_until = cursor.last_time if cursor else window.end
+            self.position = replace(self.position, time=done_until, cursor=cursor)
 
     async def _take(self, matches: list[Delivery], filters: Json) -> None:
         if len(matches) > _FEW_ENOUGH_TO_LOOK_UP:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 from hookdeck_mcp import Json, RefusalError, Window
-from hookdeck_mcp_outpost.arguments import MAX_PAGE
 from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import Reader, filters_for, for_each
@@ -12,8 +11,6 @@ from hookdeck_mcp_outpost.log.records import Delivery, Target, is_copy
 from hookdeck_mcp_outpost.log.scope import Scope
 from hookdeck_mcp_outpost.matching import passes_filter, subscribes
 
-# Small enough that a page and its look-ups fit into one call's requests.
-_PAGE_ON_MANAGED = 250
 _ACTIVE_WITHIN = timedelta(days=365)
 
 
@@ -61,7 +58,7 @@ class MissedSearch:
         self.cursor = cursor
         self.missed: list[Delivery] = []
 
-    async def run(self) -> None:
+    async def run(self, page_limit: int) -> None:
         if not self._records:
             return
         reader, window = self._reader, self._scope.window
@@ -71,7 +68,7 @@ class MissedSearch:
             tenant_id=filters_for(self._records).get("tenant_id"),
             topic=list(self._scope.topics) or None,
             time={"gte": window.start, "lte": window.end},
-            limit=_PAGE_ON_MANAGED if reader.is_rationed else MAX_PAGE,
+            limit=min(page_limit, reader.event_page_size),
         )
         async for events, cursor in pages:
             missed = [delivery for event in events for delivery in self._missed_by(event)]

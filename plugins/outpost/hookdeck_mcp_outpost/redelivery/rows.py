@@ -13,6 +13,7 @@ from hookdeck_mcp_outpost.log.records import Delivery, Target, cause_of
 
 Kind = Literal["still_broken", "refused", "awaiting_log", "disabled", "deleted", "to_send"]
 """In the order in which they are listed."""
+Entry = tuple[Kind, Delivery]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class RecoveryRow(Finding):
 def rows_of(
     api: Api,
     destinations: Destinations,
-    entries: Iterable[tuple[Kind, Delivery]],
+    entries: Iterable[Entry],
     causes: Mapping[Target, str],
 ) -> list[Json]:
     """One for each kind and destination. `causes` are newer than the deliveries' failures."""
@@ -50,7 +51,7 @@ def rows_of(
     return [as_json(row) for row in rows]
 
 
-def count_by_kind(entries: Iterable[tuple[Kind, Delivery]]) -> dict[Kind, int] | None:
+def count_by_kind(entries: Iterable[Entry]) -> dict[Kind, int] | None:
     return dict(Counter(kind for kind, _ in entries)) or None
 
 

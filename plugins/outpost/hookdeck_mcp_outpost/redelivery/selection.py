@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from hookdeck_mcp import timestamp
+from hookdeck_mcp_outpost.arguments import MAX_PAGE
 from hookdeck_mcp_outpost.log.bookmark import Bookmark
 from hookdeck_mcp_outpost.log.destinations import Destinations
 from hookdeck_mcp_outpost.log.reader import Reader
@@ -25,6 +26,9 @@ class Progress:
     search: Remaining = field(default_factory=Remaining)
     searches_missed: bool = True
     missed_cursor: Bookmark | None = None
+    missed_page_limit: int = MAX_PAGE
+    was_counted_in_part: bool = False
+    """Whether its plan's search was cut short, so that another may well find more."""
     began: datetime | None = None
     """The time of its first attempt."""
     quiet_until: datetime | None = None
@@ -33,7 +37,7 @@ class Progress:
 
 @dataclass
 class Selection:
-    destinations: Destinations = field(default_factory=Destinations)
+    destinations: Destinations
     to_send: list[Delivery] = field(default_factory=list)
     """Oldest first."""
     held_back: list[tuple[Obstacle, Delivery]] = field(default_factory=list)
@@ -46,7 +50,7 @@ class Selection:
 async def select(
     reader: Reader, operation: OperationName, scope: Scope, codes: list[str], progress: Progress
 ) -> Selection:
-    selection = Selection()
+    selection = Selection(Destinations(reader.api))
     proven, broken = await _earlier_probes(reader, operation, scope, progress.began)
     searcher = reader.leaving(share_of_time=0.6)
     if operation == "retry":
@@ -96,14 +100,18 @@ async def _never_sent(
     is_unfinished = progress.searches_missed
     if is_unfinished:
         with reader.part("missed events"):
-            await search.run()
+            await search.run(progress.missed_page_limit)
             is_unfinished = False
+    page_limit = progress.missed_page_limit
+    if is_unfinished and not found.remaining and search.cursor == progress.missed_cursor:
+        page_limit = reader.page_limit_after_stall(page_limit)
     if found.remaining or is_unfinished:
         selection.further = replace(
             progress,
             search=found.remaining,
             searches_missed=is_unfinished,
             missed_cursor=search.cursor,
+            missed_page_limit=page_limit,
         )
     return found.unattempted + search.missed
 
