@@ -1,1 +1,0 @@
-from hookdeck_mcp_gateway.arguments.list_filters import *  # noqa: F403

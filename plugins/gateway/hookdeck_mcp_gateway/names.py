@@ -1,1 +1,0 @@
-from hookdeck_mcp_gateway.arguments.names import *  # noqa: F403
