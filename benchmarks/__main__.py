@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import fair_share, http, scaling, stdio, verdict
+from benchmarks import fair_share, http, outpost_fleet, scaling, stdio, verdict
 
 PARTS = {
     "stdio": stdio.measure,
@@ -14,12 +14,13 @@ PARTS = {
     "fair-share": fair_share.measure,
     "scaling": scaling.measure,
     "verdict": verdict.measure,
+    "outpost-fleet": outpost_fleet.measure,
 }
 
 
 async def main(parts: list[str]) -> None:
     for part in parts:
-        print("\n| Measure | Ours | Compared with | Ratio | Target |\n|---|--:|---|--:|---|")
+        print("\n| Measure | Ours | Compared with | Ratio |\n|---|--:|---|--:|")
         async for row in PARTS[part]():
             print(row, flush=True)
 

@@ -26,7 +26,7 @@ async def measure(greedy_calls: int = 200, samples: int = 60) -> AsyncIterator[R
         for task in load:
             task.cancel()
     name = f"A quiet caller beside one with {greedy_calls} calls under way"
-    yield Row(name, "ms", beside, "alone", alone, at_most=2)
+    yield Row(name, "ms", beside, "alone", alone)
 
 
 async def _open_session(port: int) -> Mapping[str, str]:

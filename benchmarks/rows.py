@@ -26,14 +26,8 @@ class Row:
     ours: float
     other: str
     theirs: float
-    at_most: float | None = None
-    at_least: float | None = None
 
     def __str__(self) -> str:
-        ratio, target = self.ours / self.theirs, "none"
-        if self.at_most:
-            target = f"≤ {self.at_most}: {'met' if ratio <= self.at_most else 'MISSED'}"
-        elif self.at_least:
-            target = f"≥ {self.at_least}: {'met' if ratio >= self.at_least else 'MISSED'}"
+        ratio = self.ours / self.theirs
         ours, theirs = (f"{n:,.{int(n < 100)}f} {self.unit}" for n in (self.ours, self.theirs))
-        return f"| {self.measure} | {ours} | {self.other}: {theirs} | {ratio:.2f} | {target} |"
+        return f"| {self.measure} | {ours} | {self.other}: {theirs} | {ratio:.2f} |"

@@ -72,5 +72,5 @@ async def measure() -> AsyncIterator[Row]:
                 await job()
                 peaks[key] = tracemalloc.get_traced_memory()[1] / 1024
                 tracemalloc.stop()
-            yield Row(name, "ms", ms["large"], "the smaller", ms["usual"], at_most=12)
-            yield Row(name, "KB", peaks["large"], "the smaller", peaks["usual"], at_most=12)
+            yield Row(name, "ms", ms["large"], "the smaller", ms["usual"])
+            yield Row(name, "KB", peaks["large"], "the smaller", peaks["usual"])

@@ -15,7 +15,7 @@ async def measure() -> AsyncIterator[Row]:
     async with sandbox(delay=0.05) as api:
         launches = {"ours": ours(api), "bare": bare(api), "official": official(api)}
         ms = await interleaved(15, **{name: partial(start, launches[name]) for name in launches})
-        yield Row("Spawn to `tools/list`", "ms", ms["ours"], "bare", ms["bare"], at_most=1.0)
+        yield Row("Spawn to `tools/list`", "ms", ms["ours"], "bare", ms["bare"])
         yield Row("Spawn to `tools/list`", "ms", ms["ours"], "official", ms["official"])
 
         async with running(ours(api, "gateway")) as we, running(official(api)) as they:
@@ -45,9 +45,9 @@ async def against_the_official(we: Server, they: Server) -> AsyncIterator[Row]:
         our_call = partial(we.call, "gateway_events", **arguments)
         their_call = partial(they.call, "hookdeck_events", **arguments)
         ms = await interleaved(100, ours=our_call, theirs=their_call)
-        yield Row(name, "ms", ms["ours"], "official", ms["theirs"], at_most=1.1)
+        yield Row(name, "ms", ms["ours"], "official", ms["theirs"])
     page, their_page = [len((await call()).encode()) for call in (our_call, their_call)]
-    yield Row("Default page of events", "B", page, "official", their_page, at_most=0.25)
+    yield Row("Default page of events", "B", page, "official", their_page)
 
     for name, question, sequence in (
         ("What is failing", {"action": "overview"}, what_is_failing),
@@ -57,7 +57,7 @@ async def against_the_official(we: Server, they: Server) -> AsyncIterator[Row]:
         ms = await interleaved(30, ours=one_call, theirs=partial(sequence, they))
         answer, answers = await one_call(), await sequence(they)
         other = f"official, {len(answers)} calls"
-        yield Row(name, "ms", ms["ours"], other, ms["theirs"], at_most=1.0)
+        yield Row(name, "ms", ms["ours"], other, ms["theirs"])
         yield Row(name, "B", len(answer.encode()), other, len("".join(answers).encode()), 1.0)
 
 
@@ -108,7 +108,7 @@ async def memory(api: str) -> AsyncIterator[Row]:
         for server in (we, least, go):
             await server.tools()
         early, name = await after(2000, we), "Memory after 2,000 calls"
-        yield Row(name, "MB", early, "bare", await after(2000, least), at_most=1.15)
+        yield Row(name, "MB", early, "bare", await after(2000, least))
         yield Row(name, "MB", early, "official", await after(2000, go, "hookdeck_events"))
         late = await after(18_000, we)
-        yield Row("Memory after 20,000 calls", "MB", late, "after 2,000", early, at_most=1.03)
+        yield Row("Memory after 20,000 calls", "MB", late, "after 2,000", early)

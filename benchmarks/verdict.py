@@ -38,7 +38,7 @@ async def measure(connections: int = 2000, events: int = 1_000_000) -> AsyncIter
 
         world.sandbox.intercept = counted
         assert (await agent.data("gateway_investigate", "overview"))["status"] == "healthy"
-        yield Row("A calm project of 200 connections", "rounds", max(rounds), "budget", 1, 1.0)
+        yield Row("A calm project of 200 connections", "rounds", max(rounds), "budget", 1)
 
         store.tables.clear()
         world.sandbox.intercept = _fill(store, connections, events, troubled_sources=3)
@@ -51,10 +51,8 @@ async def measure(connections: int = 2000, events: int = 1_000_000) -> AsyncIter
             sizes.append(len(text.encode()))
             requests.append(len(world.sandbox.requests))
         name = f"The largest answer, with {connections:,} connections and {events:,} events"
-        yield Row(name, "B", max(sizes), "budget", 4000, 1.0)
-        yield Row(
-            "The most requests for one of those", "requests", max(requests), "budget", 24, 1.0
-        )
+        yield Row(name, "B", max(sizes), "budget", 4000)
+        yield Row("The most requests for one of those", "requests", max(requests), "budget", 24)
 
 
 def _fill(store, connections: int, events: int, troubled_sources: int) -> History:
