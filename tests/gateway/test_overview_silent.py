@@ -169,6 +169,15 @@ async def test_a_source_that_is_always_quiet_now_is_healthy(
     assert (await stage.investigate())["status"] == "healthy"
 
 
+@pytest.mark.parametrize("since", ["1h", "2d"])
+async def test_one_burst_at_this_time_yesterday_is_not_expected_again(world, stage, since):
+    stage.connect("crm")
+    burst = every(60, days=26 / 24, until_hours_ago=24)
+    with_history(world, stage).add("src_app", burst, ["web_crm"])
+
+    assert (await stage.investigate(since=since))["status"] == "healthy"
+
+
 async def test_a_weekday_source_that_does_not_return_on_monday_is_a_finding(world, stage, clock):
     clock.move_to(WEDNESDAY.replace(day=16))
     stage.connect("crm")

@@ -45,7 +45,8 @@ async def test_a_partial_outage_is_found_and_only_its_events_are_retried(stage):
         stage.send({"currency": "CHF" if minute % 4 == 0 else "EUR"}, at=minute)
 
     (finding,) = (await stage.investigate())["findings"]
-    await follow(stage.agent, (await follow(stage.agent, finding["next"]))["next"])
+    await follow(stage.agent, finding["next"])
+    await follow(stage.agent, (await follow(stage.agent, finding["then"]))["next"])
 
     assert (finding["failed"], finding["of_events"]) == (5, 20)
     assert stage.statuses(attempts=2) == ["SUCCESSFUL"] * 5

@@ -123,8 +123,16 @@ class Rhythm:
         counts = [self.counts.get(day, 0) for day in days]
         if self._is_erratic:
             return min(counts) if len(counts) >= _DAYS_FOR_THE_ERRATIC else 0
+        if len(counts) == 1:
+            return min(counts[0], self._sustained)
         comparable = [self.counts.get(day, 0) for day in _of_the_same_kind(bucket, days)]
         return min(*comparable or counts, median_high(counts)) if counts else 0
+
+    @cached_property
+    def _sustained(self) -> int:
+        """The rate that it kept up for some hours. A burst on a single day is not yet a habit."""
+        busiest_first = sorted(self.counts.values(), reverse=True)
+        return max(busiest_first[_SHORTEST_HISTORY // self.step :], default=0)
 
     @cached_property
     def _is_erratic(self) -> bool:
