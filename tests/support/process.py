@@ -68,8 +68,8 @@ class Pipes:
         return self
 
     def __exit__(self, *error):
-        self.process.kill()
-        self.process.wait()
+        with self.process:
+            self.process.kill()
 
     def send(self, message):
         self.process.stdin.write(
