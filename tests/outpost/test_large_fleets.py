@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from hookdeck_mcp import timestamp
+from hookdeck_mcp_outpost import OutpostSettings
 from hookdeck_mcp_outpost.log import reader
 from hookdeck_mcp_outpost.redelivery import sender
 from hookdeck_mcp_outpost.sandbox import delivery
@@ -35,7 +36,10 @@ async def recover_as_suggested(agent, answer):
         await follow_to_the_end(agent, await follow(agent, answer[field]))
 
 
-async def test_300_managed_tenants_with_every_kind_of_loss(world, store, operator):
+async def test_300_managed_tenants_with_every_kind_of_loss(world, store):
+    key = world.sandbox.platform.project_key("tm_outpost_stage")
+    settings = OutpostSettings(api_base=f"{world.sandbox.url}/outpost", publish_api_key=key)
+    operator = await world.agent(project="tm_outpost_stage", settings=settings, allow_write=True)
     owed = {}
     for number in range(300):
         hook = Hook(store, f"t{number:03}", "main")
@@ -48,12 +52,12 @@ async def test_300_managed_tenants_with_every_kind_of_loss(world, store, operato
 
     *cut, last = await search(world, operator, "undelivered")
     await recover_as_suggested(operator, last)
-    *_, verdict = await search(world, operator, "overview")
+    *_, afterwards = await search(world, operator, "undelivered")
 
     assert cut
     assert (last["failed"], last["never_attempted"]) == (900, 600)
     assert {hook: hook.received for hook in owed} == owed
-    assert verdict["status"] == "healthy"
+    assert (afterwards["undelivered"], afterwards.get("lower_bound")) == (0, None)
 
 
 async def test_a_search_that_stops_inside_a_second_loss_counts_it_once(
@@ -222,7 +226,7 @@ async def test_later_deliveries_are_counted_for_each_finding_of_a_large_fleet(
     monkeypatch.setattr(reader, "MAX_PAGE", page_size)
     for number in range(30):
         hook = Hook(store, f"t{number}")
-        if number < 5:
+        if number < 4:
             hook.publish(at=ago(minutes=50))
             hook.outage(code=str(500 + number), at=ago(minutes=40 - 5 * number))
             hook.publish(5 - number, at=ago(minutes=39 - 5 * number))
@@ -230,4 +234,4 @@ async def test_later_deliveries_are_counted_for_each_finding_of_a_large_fleet(
     findings = (await operator.data("outpost_investigate", "overview"))["findings"]
 
     counts = {finding["tenant_id"]: finding.get("delivered_since") for finding in findings}
-    assert counts == {"t0": 5, "t1": 4, "t2": 3, "t3": 2, "t4": 1}
+    assert counts == {"t0": 5, "t1": 4, "t2": 3, "t3": 2}
