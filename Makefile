@@ -3,11 +3,17 @@ RUNS ?= 5000
 BIN := .venv/bin
 READY := .venv/ready
 NODE_READY := tests/interop/node_modules/ready
+VIEWS_READY := tests/views/node_modules/ready
+VIEWS_BIN := tests/views/node_modules/.bin
 
-.PHONY: bundle demo test check interop test-install test-live bench simulate generated pins
+.PHONY: bundle demo views test check interop test-views test-install test-live bench simulate \
+	generated screenshot pins
 
 demo: $(READY)
 	@$(BIN)/python scripts/demo.py
+
+views: $(READY) $(VIEWS_READY)
+	@node tests/views/host/main.js
 
 test: $(READY)
 	$(BIN)/pytest -n auto
@@ -20,6 +26,11 @@ check: test
 
 interop: $(READY) $(NODE_READY)
 	$(BIN)/pytest -m interop
+
+test-views: $(READY) $(VIEWS_READY)
+	$(VIEWS_BIN)/eslint --config tests/views/eslint.config.js .
+	$(VIEWS_BIN)/prettier --check --print-width 100 "{hookdeck_mcp,plugins,tests/views}/**/*.{js,css}"
+	node --test "tests/views/*.test.js"
 
 test-install: $(READY)
 	$(BIN)/pytest -m install
@@ -40,6 +51,9 @@ generated: $(READY)
 	$(BIN)/python scripts/tool_reference.py > docs/tools.md
 	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/core/test_catalog.py -k snapshot
 
+screenshot: $(READY) $(VIEWS_READY)
+	node tests/views/screenshots.js docs/overview.png
+
 pins: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
 		--group dev pyproject.toml -o requirements-dev.txt
@@ -51,6 +65,6 @@ $(READY): requirements-dev.txt pyproject.toml $(wildcard plugins/*/pyproject.tom
 		-e . -e plugins/gateway -e plugins/outpost
 	@touch $@
 
-$(NODE_READY): tests/interop/package.json
-	cd tests/interop && npm install --no-package-lock --no-audit --no-fund
+%/node_modules/ready: %/package.json
+	cd $* && npm install --no-package-lock --no-audit --no-fund
 	@touch $@
