@@ -26,10 +26,14 @@ def say(text: str) -> None:
     console.print(textwrap.indent(text, "    "))
 
 
-async def call(agent: Agent, tool: str, arguments: Json) -> Any:
+async def result_of(agent: Agent, tool: str, arguments: Json) -> Json:
     words = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in arguments.items())
     console.print(f"  > {tool} {' '.join(words)}", style="cyan")
-    return await agent.data(tool, **arguments)
+    return await agent.result(tool, **arguments)
+
+
+async def call(agent: Agent, tool: str, arguments: Json) -> Any:
+    return (await result_of(agent, tool, arguments))["data"]
 
 
 def describe(row: Json) -> str:
@@ -62,7 +66,7 @@ async def run_job(agent: Agent, plan_call: Json) -> None:
     say(", ".join(f"{name} {count}" for name, count in job["outcome"].items()))
 
 
-async def gateway(agent: Agent) -> None:
+async def gateway_incident(agent: Agent) -> None:
     step("Event Gateway: what is failing?")
     findings = await investigate(agent, "gateway", "findings", action="overview")
     by_kind = {finding["kind"]: finding for finding in findings}
@@ -89,7 +93,27 @@ async def gateway(agent: Agent) -> None:
     say(f"{after['requests']['discarded']} discarded requests are left.")
 
 
-async def outpost(agent: Agent) -> None:
+async def gateway_change(agent: Agent) -> None:
+    def vip_from_100(field: str) -> Json:
+        return {"id": "vip", "rules": [{"type": "filter", "body": {field: {"$gte": 100}}}]}
+
+    step("Send orders from 100 up to the VIP service. Try the filter on real traffic first.")
+    trial = await call(agent, "gateway_connections", {"action": "test", **vip_from_100("totl")})
+    say(f"{trial['passed']} of {trial['sampled']} requests would pass.")
+    for field in trial["fields_never_seen"]:
+        say(f"No request has {field['path']}. The nearest is {field['nearest']}.")
+
+    step("Caught before it was saved. Save it with the right spelling.")
+    edit = {"action": "update", **vip_from_100("total")}
+    saved = await result_of(agent, "gateway_connections", edit)
+    say(f"{saved['data']['trial']['newly_passed']} more of those requests would have passed.")
+
+    step("That is too many. Take it back, with the call that the result gave.")
+    restored = await call(agent, **saved["meta"]["undo"])
+    say(f"Its rules are {json.dumps(restored['rules'])} again.")
+
+
+async def outpost_incident(agent: Agent) -> None:
     step("Outpost: which customers are not getting their webhooks?")
     await call(agent, "hookdeck_projects", {"action": "use", "project_id": "outbound"})
     worst, *_ = await investigate(agent, "outpost", "findings", action="overview")
@@ -110,9 +134,11 @@ async def main(command: list[str]) -> None:
         agent = Agent(client)
         tools = await agent.tools()
         console.print(f"Connected to hookdeck-mcp --demo --allow-write: {len(tools)} tools.")
-        for story in (gateway, outpost):
-            if f"{story.__name__}_investigate" in tools:
-                await story(agent)
+        if "gateway_investigate" in tools:
+            await gateway_incident(agent)
+            await gateway_change(agent)
+        if "outpost_investigate" in tools:
+            await outpost_incident(agent)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,19 @@
+"""`make demo` does the main jobs from end to end."""
+
+import subprocess
+import sys
+
+from tests.support.references import ROOT
+
+
+def test_the_demo_recovers_both_failures_and_catches_a_misspelt_filter():
+    output = subprocess.check_output([sys.executable, ROOT / "scripts/demo.py"], text=True)
+
+    for line in (
+        "0 failed events are left.",
+        "0 discarded requests are left.",
+        "No request has body.totl. The nearest is body.total.",
+        'Its rules are [{"type": "filter", "body": {"total": {"$gte": 500}}}] again.',
+        "6 retried, 0 left.",
+    ):
+        assert f"    {line}\n" in output
