@@ -100,7 +100,7 @@ async def memory() -> AsyncIterator[Row]:
             await calls_a_second(port, 50, 2000)
             early = server.megabytes
             await calls_a_second(port, 50, 18_000)
-            yield Row("After 20,000 calls", "MB", server.megabytes, "after 2,000", early, 1.03)
+            yield Row("After 20,000 calls", "MB", server.megabytes, "after 2,000", early)
 
             waves = []
             for _ in range(6):

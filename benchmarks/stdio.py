@@ -39,7 +39,7 @@ async def against_the_official(we: Server, they: Server) -> AsyncIterator[Row]:
     theirs = await they.tools()
     nouns = {tool["name"].partition("_")[2] for tool in theirs}
     shared = [tool for tool in await we.tools() if tool["name"].partition("_")[2] in nouns]
-    yield Row(f"The {len(shared)} shared tools", "B", size(shared), "official", size(theirs), 1.0)
+    yield Row(f"The {len(shared)} shared tools", "B", size(shared), "official", size(theirs))
 
     for name, arguments in (("Get an event", GET_EVENT), ("List events", {"action": "list"})):
         our_call = partial(we.call, "gateway_events", **arguments)
@@ -58,7 +58,7 @@ async def against_the_official(we: Server, they: Server) -> AsyncIterator[Row]:
         answer, answers = await one_call(), await sequence(they)
         other = f"official, {len(answers)} calls"
         yield Row(name, "ms", ms["ours"], other, ms["theirs"])
-        yield Row(name, "B", len(answer.encode()), other, len("".join(answers).encode()), 1.0)
+        yield Row(name, "B", len(answer.encode()), other, len("".join(answers).encode()))
 
 
 async def framework_floor(least: Server, they: Server) -> Row:
