@@ -45,7 +45,7 @@ bundle: $(READY)
 	@$(BIN)/python scripts/bundle.py
 
 simulate: $(READY)
-	$(BIN)/python -m tests.simulation $(RUNS) 10000
+	$(BIN)/python -m tests.simulation $(RUNS) 20000
 
 generated: $(READY)
 	$(BIN)/python scripts/tool_reference.py > docs/tools.md

@@ -1,7 +1,7 @@
 """Failures that raise no error, and what only looks like one."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
@@ -165,6 +165,28 @@ async def test_a_source_that_is_always_quiet_now_is_healthy(
     clock.move_to(WEDNESDAY.replace(day=day, hour=hour, minute=40))
     stage.connect("crm")
     with_history(world, stage).add("src_app", only(when, every(20, days, 0)), ["web_crm"])
+
+    assert (await stage.investigate())["status"] == "healthy"
+
+
+@pytest.mark.parametrize("zone", [-8, 10])
+async def test_a_weekday_source_far_from_utc_is_missed_in_midweek(world, stage, clock, zone):
+    clock.move_to(WEDNESDAY.replace(hour=4 if zone < 0 else 17))
+    stage.connect("crm")
+    offset = timedelta(hours=zone)
+    times = only(lambda at: (at + offset).weekday() < 5, every(60, until_hours_ago=2))
+    with_history(world, stage).add("src_app", times, ["web_crm"])
+
+    (finding,) = (await stage.investigate())["findings"]
+
+    assert finding["kind"] == "quiet_source"
+
+
+async def test_an_hourly_batch_that_is_half_a_minute_late_is_healthy(world, stage, clock):
+    clock.move_to(WEDNESDAY.replace(minute=21))
+    stage.connect("crm")
+    times = only(lambda at: (at.minute, at.second // 30) == (20, 1), every(1, 3, 0.5))
+    with_history(world, stage).add("src_app", times, ["web_crm"])
 
     assert (await stage.investigate())["status"] == "healthy"
 

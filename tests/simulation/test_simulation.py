@@ -4,7 +4,8 @@ import pytest
 
 from tests.simulation.trial import simulator
 
-SEEDS = range(40)
+# In this one, a new sibling takes the requests that a broken filter still drops.
+SEEDS = [*range(40), 11580]
 
 
 @pytest.mark.timeout(300)

@@ -53,11 +53,16 @@ class _Ignoring(Problem):
             return False
         if tail is None or not tail.total:
             return None
-        # A few requests at the window's end may have been let through by a sibling, or by chance.
-        is_still_silent = last_event_at and sample and last_event_at < sample.created_at
         if tail.kept and not tail.is_far_below(self.comparison.before_tail):
-            return None if is_still_silent else False
+            return None if self._is_still_silent() else False
         return None if self.survey.is_review else True
+
+    def _is_still_silent(self) -> bool:
+        """What made events at the window's end may have been a sibling, and not this connection."""
+        if self._sample and self._last_event_at:
+            return self._last_event_at < self._sample.created_at
+        id = self.connection_id
+        return bool(id) and self.survey.tail.events_of(id, self.source_id) == 0
 
     def subjects(self) -> Subjects:
         return Subjects([self.connection_id] if self.connection_id else [], [self.source_id])

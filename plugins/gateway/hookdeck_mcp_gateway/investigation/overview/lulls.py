@@ -16,6 +16,8 @@ from hookdeck_mcp_gateway.investigation.shapes import Counted
 _HISTORY = timedelta(days=8)
 _STEP_HOURS = (1, 2, 3, 4, 6, 12, 24)
 _FAR_FEWER = 3
+# What was due only in this last share of a span may just be a little late.
+_GRACE = 0.1
 
 Subject = Literal["requests", "requests_with_events", "events"]
 
@@ -84,7 +86,8 @@ async def _judge_by_same_minutes(
 ) -> None:
     """A batch at ten to the hour is not late at twenty past, whatever the hour's total says."""
     span = lulls[0].span
-    rows = await _count(survey, part, lulls, Window(span.start - ago, span.end - ago))
+    overdue_until = span.end - (span.end - span.start) * _GRACE
+    rows = await _count(survey, part, lulls, Window(span.start - ago, overdue_until - ago))
     for lull in lulls:
         then = sum(_measure(lull, row) for row in rows[lull.id])
         pro_rata = lull.expected.in_span if lull.expected else 0

@@ -203,4 +203,8 @@ def _is_weekend_everywhere(moment: datetime) -> bool:
 
 
 def _of_the_same_kind(bucket: datetime, days: list[datetime]) -> list[datetime]:
+    """Early Monday and late Friday in UTC say nothing of midweek: the sender may have been off."""
+    midweek = [day for day in days if not _is_weekend_somewhere(day)]
+    if midweek and not _is_weekend_somewhere(bucket):
+        return midweek
     return [day for day in days if _is_weekend(day) == _is_weekend(bucket)]
