@@ -78,7 +78,7 @@ export function leftOut(data, rows) {
 
 /** Says what is not shown, with the call that shows it. */
 export function moreRows(data, rows, call = data.next_page) {
-  const kinds = leftOut(data, rows).map(([kind, n]) => `${text(n)} ${words(kind).toLowerCase()}`);
+  const kinds = leftOut(data, rows).map(([kind, n]) => `${words(kind).toLowerCase()} (${n})`);
   if (!kinds.length) return null;
   const more = callButton(call, { label: "Show the next page" });
   return notice("neutral", "Not shown:", `${kinds.join(", ")}.`, buttons(more));

@@ -39,8 +39,8 @@ export function overview(data, call, toCard, between) {
   ];
 }
 
-export const windowOf = ({ since, until }) =>
-  until ? `${time(since)} to ${time(until)}` : `Since ${time(since)}`;
+const windowOf = ({ since, until }) =>
+  `Checked from ${time(since)} to ${until ? time(until) : "now"}`;
 
 function overallVerdict(data, call, cards) {
   const window = element("span.small.muted", windowOf(data));

@@ -48,7 +48,8 @@ function eventShares(events) {
 function toCard(finding) {
   const { tone, title, fields } = describe(KINDS, finding);
   const { connection, source, about, cause, ongoing, trend, response, rules, ...rest } = fields;
-  const { next, then, link, hint, ...facts } = rest;
+  const { next, then, link, hint, usual_percent: usual, ...facts } = rest;
+  if (usual !== undefined) facts.usually = `${usual}%`;
   const subject = nameOf(connection ?? source) || (about?.length ? text(about) : "");
   const body = [
     details(facts),

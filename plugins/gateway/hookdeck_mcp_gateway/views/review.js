@@ -7,7 +7,7 @@ import { table, titled } from "hookdeck-mcp/table.js";
 const COLUMNS = [
   { title: "Risk, worst first", cell: (row) => titled(words(row.kind), row.why) },
   { title: "Where", cell: where },
-  { title: "Next", cell: (row) => callButton(row.next) },
+  { title: "Next", cell: nextButton },
 ];
 
 export function drawReview(data, call) {
@@ -28,6 +28,11 @@ function reviewVerdict({ status, counts = {}, checked = {} }) {
   if (status !== "risks") return verdict("unknown", "Unknown", "This is no all-clear.", scope);
   const risks = count(sum(Object.values(counts)), "risk");
   return verdict("warning", `${risks} in the configuration`, scope);
+}
+
+function nextButton({ next }) {
+  const isFix = ["create", "update"].includes(next?.arguments?.action);
+  return callButton(next, { label: isFix ? "Fix" : undefined });
 }
 
 function where(row) {

@@ -35,7 +35,7 @@ export function drawTenant(data) {
 
 function tenantVerdict(data) {
   const { status, tenant_id: tenant, undelivered } = data;
-  const since = element("span.small.muted", `Since ${time(data.since)}`);
+  const since = element("span.small.muted", `Checked from ${time(data.since)} to now`);
   if (status === "healthy") return verdict("good", `${tenant} is healthy`, since);
   if (status !== "problems") {
     return verdict("unknown", "Unknown", `This is no all-clear for ${tenant}.`, since);

@@ -26,7 +26,7 @@ export function drawUndelivered(data) {
 
 function undeliveredVerdict(data) {
   const { undelivered, failed = 0, never_attempted: unattempted = 0 } = data;
-  const since = element("span.small.muted", `Since ${time(data.since)}`);
+  const since = element("span.small.muted", `Checked from ${time(data.since)} to now`);
   if (undelivered > 0) {
     const title = `${atLeast(data)}${count(undelivered, "event")} undelivered`;
     const split = `${number(failed)} failed, ${number(unattempted)} never attempted`;
