@@ -1,23 +1,26 @@
 """The sandbox on a port, in its own process: `python -m benchmarks.api PORT DELAY`."""
 
 import sys
+from datetime import timedelta
 
 import anyio
 import uvicorn
 from starlette.types import Message, Receive, Scope, Send
 
+from benchmarks.replay import replay_key
 from hookdeck_mcp.sandbox import Sandbox
 from hookdeck_mcp_gateway import plugin
 
 port, delay = int(sys.argv[1]), float(sys.argv[2])
 sandbox = Sandbox([plugin], f"http://127.0.0.1:{port}")
 sandbox.imitations["gateway"].store()
-replies: dict[bytes, list[Message]] = {}
+replies: dict[str, list[Message]] = {}
 
 
 async def app(scope: Scope, receive: Receive, send: Send) -> None:
     """Answers `delay` after a request arrives. A repeated one costs the shared cores nothing."""
-    due, target = anyio.current_time() + delay, scope["raw_path"] + b"?" + scope["query_string"]
+    due = anyio.current_time() + delay
+    target = replay_key(f"{scope['path']}?{scope['query_string'].decode()}", timedelta(minutes=1))
     if target not in replies:
         messages: list[Message] = []
 

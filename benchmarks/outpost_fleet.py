@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from urllib.parse import unquote
 
 import httpx
 
+from benchmarks.replay import replay_key
 from benchmarks.rows import Job, Row, interleaved
 from hookdeck_mcp import Json
 from hookdeck_mcp.sandbox import Sandbox
@@ -27,7 +27,6 @@ CALLS: dict[str, tuple[str, Json]] = {
         {"action": "plan", "operation": "retry", "query": {"time_after": "1d"}},
     ),
 }
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)")
 
 
 class Fleet:
@@ -55,16 +54,12 @@ class Fleet:
 
     async def answer(self, request: httpx.Request) -> httpx.Response:
         """Repeats its replies, so that the sandbox's own work is not measured."""
-        key = _TIME.sub(_hours_ago, unquote(str(request.url)))
+        key = replay_key(str(request.url), timedelta(hours=1))
         if key not in self._replies:
             reply = await self._sandbox.handle_async_request(request)
             self._replies[key] = reply.status_code, reply.content
         status, content = self._replies[key]
         return httpx.Response(status, content=content)
-
-
-def _hours_ago(time: re.Match[str]) -> str:
-    return str(round((datetime.now(UTC) - datetime.fromisoformat(time[0])) / timedelta(hours=1)))
 
 
 async def _answer_bytes(agent: Agent, fleet: Fleet, tool: str, arguments: Json) -> int:
