@@ -4,6 +4,7 @@ A reply that does not fit is reported as missing, and never read as "nothing was
 """
 
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -99,7 +100,7 @@ class Outcome(Shape):
     response_status: Count = 0
     error_code: str | None = None
 
-    @property
+    @cached_property
     def cause(self) -> str | None:
         outcome = {"response_status": self.response_status, "error_code": self.error_code}
         return evidence.cause_of(outcome)
@@ -125,7 +126,7 @@ class Delivery(Outcome):
     destination_id: str | None = None
     status: Status
 
-    @property
+    @cached_property
     def failure_cause(self) -> str | None:
         """None if it did not fail, as when a delay rule scheduled it."""
         if self.status not in AFTER_A_FAILURE or self.was_cancelled:
