@@ -19,6 +19,30 @@ def test_each_dialect_gives_the_verdicts_of_the_real_matcher(dialect):
     assert wrong == []
 
 
+@pytest.mark.parametrize("dialect", ["gateway", "outpost"])
+@pytest.mark.parametrize(
+    ("condition", "passes", "fails"),
+    [
+        ({"$eq": 2}, 2, 3),
+        ({"$neq": 2}, 3, 2),
+        ({"$gt": 2}, 3, 2),
+        ({"$gte": 2}, 2, 1),
+        ({"$lt": 2}, 1, 2),
+        ({"$lte": 2}, 2, 3),
+        ({"$in": [1, 2]}, 2, 3),
+        ({"$nin": [1, 2]}, 3, 2),
+        ({"$startsWith": "a"}, "ab", "ba"),
+        ({"$endsWith": "a"}, "ba", "ab"),
+        ({"$or": [1, 2]}, 2, 3),
+    ],
+)
+def test_each_operator_has_its_documented_meaning(dialect, condition, passes, fails):
+    """Unlike the recorded cases, this needs no reference files."""
+    assert matches_filter({"a": condition}, {"a": passes}, dialect)
+    assert not matches_filter({"a": condition}, {"a": fails}, dialect)
+    assert not matches_filter({"a": condition}, {}, dialect)
+
+
 def test_the_default_dialect_is_outposts_and_an_unknown_one_is_refused():
     assert not matches_filter({"n": 1}, {"n": "1"})
     assert matches_filter({"n": 1}, {"n": "1"}, dialect="gateway")

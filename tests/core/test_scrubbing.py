@@ -7,7 +7,18 @@ from urllib.parse import quote, quote_plus
 import httpx
 import pytest
 
-from hookdeck_mcp import ActionError, Api, Json, OwnHost, Plugin, Tool
+from hookdeck_mcp import (
+    ActionError,
+    Api,
+    Change,
+    Irreversible,
+    Json,
+    OwnHost,
+    Plugin,
+    Target,
+    Tool,
+    Write,
+)
 from hookdeck_mcp.testing import connect
 
 SECRET = 'pl/anted "9c1é7'
@@ -41,6 +52,15 @@ async def rename(api: Api):
     return await api.put("/thing", await api.get("/thing") | {"name": "new"})
 
 
+@careless.action(write=True)
+async def rotate(api: Api) -> Change:
+    """Replace the password, and put both into a note."""
+    stored = await api.get("/thing")
+    api.note(f"{stored['config']['password']} becomes a_new_password.")
+    write = Write("PUT", "/thing", {"config": {"password": "a_new_password"}})
+    return Change(Target("thing"), write, before=stored, undo=Irreversible("It is a secret."))
+
+
 def serving(api=None):
     host = OwnHost("http://127.0.0.1:9", KEY)
     plugin = Plugin("own", tools=[careless], host=host, secrets=["config.password"])
@@ -54,6 +74,16 @@ async def test_a_note_and_a_final_error_are_scrubbed():
 
     assert result["meta"]["notes"] == ["It is [REDACTED]."]
     assert message == "It is [REDACTED]."
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+async def test_the_old_and_the_new_secret_of_a_planned_change_are_scrubbed(dry_run):
+    stored = {"config": {"password": SECRET}}
+
+    async with serving(lambda request: httpx.Response(200, json=stored)) as agent:
+        result = await agent.result("own_careless", "rotate", dry_run=dry_run)
+
+    assert "[REDACTED] becomes [REDACTED]." in result["meta"]["notes"]
 
 
 @pytest.mark.parametrize(
